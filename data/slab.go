@@ -1,0 +1,45 @@
+package data
+
+// Blocks double from a small start, so that a quiet stream holds little, up to a
+// size at which allocation costs next to nothing per record.
+const (
+	minBlock      = 64
+	maxValueBlock = 1 << 10
+	maxByteBlock  = 32 << 10
+)
+
+// Slab carves the slices that values need from larger blocks. It never reuses
+// memory: the garbage collector frees a block with the last value in it.
+// The zero Slab is ready for use by one goroutine.
+type Slab struct {
+	values     []Value
+	bytes      []byte
+	valueBlock int
+	byteBlock  int
+}
+
+// Values returns n null values to fill in.
+func (s *Slab) Values(n int) []Value { return carve(&s.values, &s.valueBlock, maxValueBlock, n) }
+
+// Bytes returns n zero bytes to fill in.
+func (s *Slab) Bytes(n int) []byte { return carve(&s.bytes, &s.byteBlock, maxByteBlock, n) }
+
+// Copy returns a copy of b, for bytes whose buffer will be reused.
+func (s *Slab) Copy(b []byte) []byte {
+	c := s.Bytes(len(b))
+	copy(c, b)
+	return c
+}
+
+func carve[T any](free *[]T, block *int, maxBlock, n int) []T {
+	if n > len(*free) || *free == nil {
+		if n > maxBlock/4 {
+			return make([]T, n)
+		}
+		*block = min(max(2**block, 2*n, minBlock), maxBlock)
+		*free = make([]T, *block)
+	}
+	carved := (*free)[:n:n]
+	*free = (*free)[n:]
+	return carved
+}
