@@ -1,0 +1,38 @@
+# test and build need Go alone; the other targets also need micromamba.
+
+LINTERS := golangci-lint=2.12.2 shellcheck=0.11.0 ruff=0.16.9
+CACHE := $(or $(MILLRACE_CACHE),$(or $(XDG_CACHE_HOME),$(HOME)/.cache)/millrace)
+LINT_ENV := $(CACHE)/lint-$(firstword $(shell echo $(LINTERS) | cksum))
+
+# Much of an integration test is waiting for a server, so two packages overlap well.
+INTEGRATION := go test -tags integration -count=1 -p 2 -timeout 20m ./test/...
+
+.PHONY: build test lint integration golden bench
+
+build:
+	CGO_ENABLED=0 go build -trimpath -o millrace ./cmd/millrace
+
+test:
+	go test ./...
+
+lint: $(LINT_ENV)/.installed
+	$(LINT_ENV)/bin/golangci-lint run ./...
+	$(LINT_ENV)/bin/shellcheck .ci/run $(shell find . -name '*.sh')
+	$(LINT_ENV)/bin/ruff check --quiet --no-cache .
+	$(LINT_ENV)/bin/ruff format --quiet --no-cache --diff .
+
+integration:
+	$(INTEGRATION)
+
+golden:
+	MILLRACE_GOLDEN=1 $(INTEGRATION)
+
+# BENCH=name,name picks scenarios; docs/testing.md has the other settings.
+bench:
+	go run ./bench
+
+$(LINT_ENV)/.installed:
+	@command -v micromamba >/dev/null || { echo "micromamba is needed to install the linters; put it on PATH" >&2; exit 1; }
+	rm -rf $(LINT_ENV)
+	micromamba create --yes --quiet --prefix $(LINT_ENV) --override-channels --channel conda-forge $(LINTERS)
+	touch $@
