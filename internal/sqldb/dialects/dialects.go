@@ -1,0 +1,11 @@
+// Package dialects lists the databases that the JDBC connectors speak to.
+package dialects
+
+import (
+	"github.com/millrace-cdc/millrace/internal/sqldb"
+	"github.com/millrace-cdc/millrace/internal/sqldb/postgres"
+	"github.com/millrace-cdc/millrace/internal/sqldb/sqlite"
+)
+
+// All returns every dialect.
+func All() []sqldb.Dialect { return []sqldb.Dialect{postgres.Dialect(), sqlite.Dialect()} }

@@ -1,0 +1,4 @@
+package sqldb
+
+// Writer is the sink's part of a connection.
+type Writer interface{}
