@@ -82,7 +82,10 @@ func (o *Options) declare(d *Definition, traits []Trait) (text string, given boo
 		o.Fault(d.Key, "is required. %s", d.Doc)
 	}
 	full := *d
-	full.Key = o.prefix + d.Key
+	full.Key, full.OldKeys = o.prefix+d.Key, nil
+	for _, key := range d.OldKeys {
+		full.OldKeys = append(full.OldKeys, o.prefix+key)
+	}
 	o.definitions = append(o.definitions, full)
 	return text, given
 }

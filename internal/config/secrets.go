@@ -1,0 +1,138 @@
+package config
+
+import (
+	"maps"
+	"regexp"
+	"slices"
+	"strings"
+
+	"github.com/millrace-cdc/millrace/plugin"
+)
+
+// secretKey catches secrets that no plugin declared: in a family of keys, under a
+// misspelt key, or in the config of a class that this build lacks.
+var secretKey = regexp.MustCompile(`(?i)(passw(or)?d|pwd|secret|secret[._]?(access[._]?)?key|token|credentials|api[._]?key|private[._]?key|keystore\.key|jaas\.config|user\.info)$`)
+
+// embeddedSecrets find a secret inside a longer value; the first group is the secret.
+var embeddedSecrets = []*regexp.Regexp{
+	regexp.MustCompile(`://[^/:@\s;?]*:([^/\s,]+)@`),                                             // scheme://user:password@host
+	regexp.MustCompile(`(?i)[?&][\w.]*(?:password|pwd|secret|token)=([^&]+)`),                    // URL parameter
+	regexp.MustCompile(`(?i);\s*[\w.]*(?:password|pwd|secret|token)=(\{(?:[^}]|\}\})*\}|[^;]+)`), // ;property
+	regexp.MustCompile(`(?i)^jdbc:oracle:\w+:[^/@]+/(.+)@`),                                      // user/password@host
+}
+
+// Secrets knows which parts of one connector's config are secret.
+type Secrets struct {
+	declared     map[string]bool
+	destinations []string
+	providers    Providers
+}
+
+// NewSecrets learns from the declarations that reading the config gave.
+func NewSecrets(definitions []plugin.Definition, providers Providers) Secrets {
+	s := Secrets{declared: map[string]bool{}, providers: providers}
+	for _, d := range definitions {
+		for _, key := range append([]string{d.Key}, d.OldKeys...) {
+			s.declared[key] = s.declared[key] || d.Type == plugin.TypePassword
+			if d.Destination {
+				s.destinations = append(s.destinations, key)
+			}
+		}
+	}
+	return s
+}
+
+// spans returns where the secrets in an option's value are, in order.
+func (s Secrets) spans(key, value string) (spans [][2]int) {
+	if s.declared[key] || secretKey.MatchString(key) {
+		spans = append(spans, [2]int{0, len(value)})
+	} else {
+		// Placeholders hold colons and slashes, which would mislead the patterns.
+		plain := placeholder.ReplaceAllStringFunc(value, func(p string) string { return strings.Repeat("x", len(p)) })
+		for _, pattern := range embeddedSecrets {
+			for _, match := range pattern.FindAllStringSubmatchIndex(plain, -1) {
+				spans = append(spans, [2]int{match[2], match[3]})
+			}
+		}
+	}
+	slices.SortFunc(spans, func(a, b [2]int) int { return a[0] - b[0] })
+	return slices.DeleteFunc(spans, func(span [2]int) bool { return s.revealsNothing(value[span[0]:span[1]]) })
+}
+
+// revealsNothing holds for the empty text and for a provider's placeholder.
+func (s Secrets) revealsNothing(text string) bool {
+	parts := placeholder.FindStringSubmatch(text)
+	return text == "" || parts != nil && parts[0] == text && s.providers[parts[1]] != nil
+}
+
+// MaskValue returns an option's value with [plugin.Mask] for each inline secret.
+func (s Secrets) MaskValue(key, value string) string {
+	var masked strings.Builder
+	done := 0
+	for _, span := range s.spans(key, value) {
+		if span[0] >= done {
+			masked.WriteString(value[done:span[0]] + plugin.Mask)
+		}
+		done = max(done, span[1])
+	}
+	return masked.String() + value[done:]
+}
+
+// Mask returns a copy of config that is fit to show.
+func (s Secrets) Mask(config map[string]string) map[string]string {
+	masked := make(map[string]string, len(config))
+	for key, value := range config {
+		masked[key] = s.MaskValue(key, value)
+	}
+	return masked
+}
+
+// Unmask takes a config that a client made from a masked copy of stored, and puts the
+// secrets back. It refuses to if the client also changed where they would be sent.
+// s describes the edited config.
+func (s Secrets) Unmask(edited, stored map[string]string, storedSecrets Secrets) (map[string]string, plugin.Faults) {
+	shown := storedSecrets.Mask(stored)
+	config := maps.Clone(edited)
+	var faults plugin.Faults
+	for _, key := range slices.Sorted(maps.Keys(edited)) {
+		if !strings.Contains(edited[key], plugin.Mask) {
+			continue
+		}
+		if edited[key] != shown[key] {
+			faults.Add(key, "holds the mask %s, and the connector has no such value to keep: send the secret itself", plugin.Mask)
+		} else if moved := s.movedDestination(key, edited, shown); moved != "" {
+			faults.Add(key, "is masked, and %s has changed, which decides where it is sent: send the secret itself", moved)
+		} else {
+			config[key] = stored[key]
+		}
+	}
+	return config, faults
+}
+
+// movedDestination names a changed option that decides where the secret under key goes.
+func (s Secrets) movedDestination(key string, edited, shown map[string]string) string {
+	for _, destination := range s.destinations {
+		if owner(destination) != owner(key) && destination != "connector.class" {
+			continue
+		}
+		for _, config := range []map[string]string{edited, shown} {
+			for k := range config {
+				inFamily := strings.HasSuffix(destination, ".") && strings.HasPrefix(k, destination)
+				if (k == destination || inFamily) && edited[k] != shown[k] {
+					return k
+				}
+			}
+		}
+	}
+	return ""
+}
+
+// owner is the prefix of the converter or Kafka client that an option belongs to; "" for the connector.
+func owner(key string) string {
+	for _, prefix := range []string{"key.converter", "value.converter", "header.converter", "producer.override.", "consumer.override.", "admin.override."} {
+		if strings.HasPrefix(key, prefix) {
+			return prefix
+		}
+	}
+	return ""
+}
