@@ -1,9 +1,10 @@
 package data
 
 import (
-	"bytes"
 	"fmt"
+	"math"
 	"strconv"
+	"unsafe"
 
 	"github.com/go-json-experiment/json/jsontext"
 )
@@ -14,63 +15,74 @@ const MaxDepth = 1000
 
 // ParseJSON checks that text is one JSON value and returns it as a schemaless
 // value that shares text. Arrays and objects stay raw until a step looks inside.
-// Errors give a position, never the text.
+// Invalid UTF-8 and half a surrogate pair are errors. Errors give a position, never the text.
 func ParseJSON(text []byte) (Value, error) {
-	if !jsontext.Value(text).IsValid(jsontext.AllowDuplicateNames(true)) {
-		return Value{}, fmt.Errorf("not valid JSON at byte %d of %d", firstJSONFault(text), len(text))
+	v, end, err := ReadJSON(text, 0, nil)
+	if end = SkipJSONSpace(text, end); err == nil && end < len(text) {
+		return Value{}, JSONError(text, end)
 	}
-	text = bytes.Trim(text, " \t\r\n")
-	// Each level takes two bytes, so short texts need no second look.
-	if len(text) > 2*MaxDepth {
-		if _, depth := measureJSON(text); depth > MaxDepth {
-			return Value{}, fmt.Errorf("JSON is nested %d deep, and the limit is %d", depth, MaxDepth)
-		}
-	}
-	return fromJSON(text), nil
+	return v, err
 }
 
-func firstJSONFault(text []byte) int64 {
-	dec := jsontext.NewDecoder(bytes.NewBuffer(text), jsontext.AllowDuplicateNames(true))
-	for {
-		if _, err := dec.ReadToken(); err != nil || dec.StackDepth() == 0 {
-			return dec.InputOffset()
-		}
+// ReadJSON is ParseJSON for the value that starts at text[at], after any white
+// space, and also returns where it ends. A string with escapes is carved from slab.
+func ReadJSON(text []byte, at int, slab *Slab) (v Value, end int, err error) {
+	at = SkipJSONSpace(text, at)
+	end, state := scanValue(text, at, MaxDepth)
+	switch state {
+	case scanInvalid:
+		return Value{}, end, JSONError(text, end)
+	case scanTooDeep:
+		return Value{}, end, fmt.Errorf("JSON is nested more than %d deep at byte %d", MaxDepth, end)
+	default:
+		return fromJSON(text[at:end], state, slab), end, nil
 	}
 }
 
-// The functions below walk text that ParseJSON has checked, so they check nothing.
+// JSONError says that text stops being JSON at a byte.
+func JSONError(text []byte, at int) error {
+	return fmt.Errorf("not valid JSON at byte %d of %d", at, len(text))
+}
 
-func fromJSON(text []byte) Value {
-	var v Value
+func fromJSON(text []byte, state scanState, slab *Slab) Value {
 	switch text[0] {
 	case 'n':
+		return Value{}
 	case 't', 'f':
-		v = Bool(text[0] == 't')
+		return Bool(text[0] == 't')
 	case '"':
-		v = StringOf(unquote(text))
+		if state == scanPlain {
+			return StringOf(text[1 : len(text)-1])
+		}
+		unquoted, _ := jsontext.AppendUnquote(slab.Bytes(len(text))[:0], text) // the scan has checked it
+		return StringOf(unquoted)
 	case '[':
-		v = ofBytes(KindArray, text)
-		v.raw = true
+		return Value{kind: KindArray, ptr: unsafe.Pointer(&text[0]), num: uint64(len(text)), raw: true}
 	case '{':
-		v = ofBytes(KindMap, text)
-		v.raw = true
-	default:
-		v = ofBytes(KindNumber, text)
-		if !bytes.ContainsAny(text, ".eE") {
-			if n, err := strconv.ParseInt(v.Text(), 10, 64); err == nil {
-				v = Int64(n)
-			}
+		return Value{kind: KindMap, ptr: unsafe.Pointer(&text[0]), num: uint64(len(text)), raw: true}
+	}
+	if state == scanPlain {
+		if n, fits := parseInteger(text); fits {
+			return Int64(n)
 		}
 	}
-	return v
+	return ofBytes(KindNumber, text)
 }
 
-func unquote(quoted []byte) []byte {
-	if bytes.IndexByte(quoted, '\\') < 0 {
-		return quoted[1 : len(quoted)-1]
+func parseInteger(digits []byte) (n int64, fits bool) {
+	negative := digits[0] == '-'
+	if negative {
+		digits = digits[1:]
 	}
-	text, _ := jsontext.AppendUnquote(make([]byte, 0, len(quoted)), quoted)
-	return text
+	var size uint64
+	for _, c := range digits {
+		size = size*10 + uint64(c-'0')
+	}
+	const maxDigits = 19 // more would have wrapped
+	if negative {
+		return -int64(size), len(digits) <= maxDigits && size <= -math.MinInt64
+	}
+	return int64(size), len(digits) <= maxDigits && size <= math.MaxInt64
 }
 
 func nearestFloat(digits string) float64 {
@@ -80,77 +92,31 @@ func nearestFloat(digits string) float64 {
 
 func expandJSON(container []byte) []Value {
 	items := make([]Value, 0, min(len(container)/2, 16))
-	for item, rest := nextJSON(container[1:]); item != nil; item, rest = nextJSON(rest) {
-		items = append(items, fromJSON(item))
+	for item, state, rest := nextJSON(container[1:]); item != nil; item, state, rest = nextJSON(rest) {
+		items = append(items, fromJSON(item, state, nil))
 	}
 	return items
 }
 
-func memberOfJSON(object []byte, key string) (Value, bool) {
-	var match []byte
-	for name, rest := nextJSON(object[1:]); name != nil; name, rest = nextJSON(rest) {
+func memberOfJSON(object []byte, key string) (match Value, found bool) {
+	for name, state, rest := nextJSON(object[1:]); name != nil; name, state, rest = nextJSON(rest) {
+		wanted := fromJSON(name, state, nil).Text() == key
 		var member []byte
-		member, rest = nextJSON(rest)
-		if string(unquote(name)) == key {
-			match = member
+		if member, state, rest = nextJSON(rest); wanted {
+			match, found = fromJSON(member, state, nil), true
 		}
 	}
-	if match == nil {
-		return Value{}, false
-	}
-	return fromJSON(match), true
+	return match, found
 }
 
-// nextJSON cuts the next name or value from the inside of an array or object; nil at its end.
-func nextJSON(text []byte) (item, rest []byte) {
+// nextJSON cuts the next name or value from the inside of a checked array or object; nil at its end.
+func nextJSON(text []byte) (item []byte, state scanState, rest []byte) {
 	for text[0] <= ' ' || text[0] == ',' || text[0] == ':' {
 		text = text[1:]
 	}
 	if text[0] == ']' || text[0] == '}' {
-		return nil, nil
+		return nil, scanPlain, nil
 	}
-	n, _ := measureJSON(text)
-	return text[:n], text[n:]
-}
-
-// measureJSON returns the length and the nesting of the value that text starts with.
-func measureJSON(text []byte) (length, deepest int) {
-	depth := 0
-	for i := 0; i < len(text); i++ {
-		switch text[i] {
-		case '"':
-			i = closingQuote(text, i)
-		case '[', '{':
-			depth++
-			deepest = max(deepest, depth)
-		case ']', '}':
-			if depth == 0 {
-				return i, deepest
-			}
-			depth--
-		case ',', ' ', '\t', '\r', '\n':
-			if depth == 0 {
-				return i, deepest
-			}
-		default:
-			continue
-		}
-		if depth == 0 {
-			return i + 1, deepest
-		}
-	}
-	return len(text), deepest
-}
-
-func closingQuote(text []byte, open int) int {
-	for i := open; ; {
-		i += 1 + bytes.IndexByte(text[i+1:], '"')
-		backslashes := 0
-		for text[i-1-backslashes] == '\\' {
-			backslashes++
-		}
-		if backslashes%2 == 0 {
-			return i
-		}
-	}
+	end, state := scanValue(text, 0, MaxDepth)
+	return text[:end], state, text[end:]
 }

@@ -10,7 +10,7 @@ const (
 
 // Slab carves the slices that values need from larger blocks. It never reuses
 // memory: the garbage collector frees a block with the last value in it.
-// The zero Slab is ready for use by one goroutine.
+// The zero Slab is ready for use by one goroutine. A nil *Slab allocates each slice.
 type Slab struct {
 	values     []Value
 	bytes      []byte
@@ -19,10 +19,20 @@ type Slab struct {
 }
 
 // Values returns n null values to fill in.
-func (s *Slab) Values(n int) []Value { return carve(&s.values, &s.valueBlock, maxValueBlock, n) }
+func (s *Slab) Values(n int) []Value {
+	if s == nil {
+		return make([]Value, n)
+	}
+	return carve(&s.values, &s.valueBlock, maxValueBlock, n)
+}
 
 // Bytes returns n zero bytes to fill in.
-func (s *Slab) Bytes(n int) []byte { return carve(&s.bytes, &s.byteBlock, maxByteBlock, n) }
+func (s *Slab) Bytes(n int) []byte {
+	if s == nil {
+		return make([]byte, n)
+	}
+	return carve(&s.bytes, &s.byteBlock, maxByteBlock, n)
+}
 
 // Copy returns a copy of b, for bytes whose buffer will be reused.
 func (s *Slab) Copy(b []byte) []byte {
