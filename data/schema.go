@@ -193,6 +193,20 @@ func (s *Schema) Key() *Schema { return s.spec.Key }
 // Elem returns the schema of an array's items or a map's values.
 func (s *Schema) Elem() *Schema { return s.spec.Elem }
 
+// Item returns the schema of the i-th of a container's [Value.Items], and nil if s is nil or has none.
+func (s *Schema) Item(i int) *Schema {
+	switch {
+	case s == nil:
+		return nil
+	case i < len(s.spec.Fields):
+		return s.spec.Fields[i].Schema
+	case s.spec.Key != nil && i%2 == 0:
+		return s.spec.Key
+	default:
+		return s.spec.Elem
+	}
+}
+
 // String names the schema for messages.
 func (s *Schema) String() string {
 	switch {

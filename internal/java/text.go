@@ -47,10 +47,6 @@ func AppendText(dst []byte, s *data.Schema, v data.Value) []byte {
 }
 
 func appendItemsText(dst []byte, s *data.Schema, v data.Value) []byte {
-	var key, elem *data.Schema
-	if s != nil {
-		key, elem = s.Key(), s.Elem()
-	}
 	isMap := v.Kind() == data.KindMap
 	for i, item := range v.Items() {
 		switch {
@@ -59,11 +55,7 @@ func appendItemsText(dst []byte, s *data.Schema, v data.Value) []byte {
 		case i > 0:
 			dst = append(dst, ", "...)
 		}
-		if isMap && i%2 == 0 {
-			dst = AppendText(dst, key, item)
-		} else {
-			dst = AppendText(dst, elem, item)
-		}
+		dst = AppendText(dst, s.Item(i), item)
 	}
 	return dst
 }

@@ -16,7 +16,7 @@ func Type() plugin.ConverterType {
 			Class: "org.apache.kafka.connect.json.JsonConverter",
 			Doc:   `Reads and writes JSON, either plain or in an envelope of "schema" and "payload".`,
 		},
-		Converts: plugin.KeyPart | plugin.ValuePart | plugin.HeaderPart,
+		Converts: plugin.AllParts,
 		New:      newConverter,
 	}
 }
