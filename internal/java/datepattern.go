@@ -65,6 +65,15 @@ func CompileDatePattern(pattern string) (*DatePattern, error) {
 	return p, nil
 }
 
+// MustDatePattern is CompileDatePattern for a pattern that the program fixes; it panics on a wrong one.
+func MustDatePattern(pattern string) *DatePattern {
+	p, err := CompileDatePattern(pattern)
+	if err != nil {
+		panic(err)
+	}
+	return p
+}
+
 // String returns the pattern as it was written.
 func (p *DatePattern) String() string { return p.pattern }
 

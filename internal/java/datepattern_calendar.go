@@ -28,14 +28,8 @@ type calendarTime struct {
 func calendarTimeOf(millis int64) calendarTime {
 	var t calendarTime
 	t.day, t.millisOfDay = floorDivMod(millis, data.MillisPerDay)
-	// Any four Julian years have the shape of those from March 2000.
-	cycles, day := int64(0), t.day
-	if day < firstGregorianDay {
-		cycles, day = floorDivMod(day-julianYearZero, daysPerFourYears)
-		cycles, day = cycles-2000/4, day+gregorianDay(2000, 3)
-	}
-	year, month, dayOfMonth := time.Unix(day*secondsPerDay, 0).UTC().Date()
-	t.year, t.month, t.dayOfMonth = int64(year)+4*cycles, int64(month), int64(dayOfMonth)
+	year, month, dayOfMonth := CivilDate(time.UnixMilli(millis).UTC())
+	t.year, t.month, t.dayOfMonth = int64(year), int64(month), int64(dayOfMonth)
 	return t
 }
 

@@ -89,7 +89,7 @@ func (f *dateFields) day(extraDays int64) int64 {
 	decider := f.decidingField()
 	fromNewYear := decider == fieldDayOfYear || decider == fieldWeekOfYear
 	day := f.dayIn(gregorianDay, year, decider) + extraDays
-	if day < firstGregorianDay || fromNewYear && year <= cutoverYear {
+	if day < firstGregorianDay || year < cutoverYear || fromNewYear && year == cutoverYear {
 		return f.dayIn(julianDay, year, decider) + extraDays
 	}
 	return day
