@@ -32,7 +32,8 @@ func Jars(t T, name string) string {
 		env := javaEnv(t)
 		repository := cacheDir(t, "maven")
 		defer lock(t, repository)()
-		mvn := exec.Command(filepath.Join(env, "bin", "mvn"), "--batch-mode", "--quiet", "--update-snapshots", "--file", pom,
+		mvn := exec.Command(filepath.Join(env, "bin", "mvn"), "--batch-mode", "--quiet", "--update-snapshots",
+			"--ignore-transitive-repositories", "--file", pom,
 			"-Dmaven.repo.local="+repository, "-DincludeScope=runtime", "-DoutputDirectory="+filepath.Join(dir, "lib"),
 			"org.apache.maven.plugins:maven-dependency-plugin:3.8.1:copy-dependencies")
 		mvn.Env = append(os.Environ(), "JAVA_HOME="+filepath.Join(env, "lib", "jvm"),

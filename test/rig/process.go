@@ -14,6 +14,9 @@ import (
 
 // Process is a program running in the background, with its output captured.
 type Process struct {
+	// Started is when it was launched.
+	Started time.Time
+
 	name    string
 	cmd     *exec.Cmd
 	logPath string
@@ -37,6 +40,7 @@ func Start(t T, name string, cmd *exec.Cmd) *Process {
 	}
 	dieWithParent(cmd.SysProcAttr)
 
+	p.Started = time.Now()
 	started := make(chan error)
 	go func() {
 		// The parent whose death kills the child is this thread, so keep it.

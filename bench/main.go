@@ -1,0 +1,127 @@
+// Command bench runs Millrace and a tuned Java peer in turn on the same broker,
+// data and connector settings, checks that both delivered the same records, and
+// prints medians and ratios. It needs Linux; docs/testing.md has the settings.
+//
+// A scenario is one file with one function, named in [scenarios].
+package main
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"maps"
+	"os"
+	"path/filepath"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/millrace-cdc/millrace/test/rig"
+)
+
+func scenarios() map[string]func(*bench) scenario {
+	return map[string]func(*bench) scenario{
+		"jdbc-source": jdbcSource,
+		"jdbc-sink":   jdbcSink,
+	}
+}
+
+// A scenario is a piece of work, with its data in place.
+type scenario struct {
+	peer peer
+	// newJob sets up one run until t ends. The name is new for each run, and is
+	// fit for a topic or a table.
+	newJob func(t rig.T, name string) job
+	// want is the digest of the right output. If it is empty, every run must
+	// agree with the first.
+	want string
+	// ends drive the input and the output flat out, once, and return records per
+	// second. The slower is the limit.
+	ends map[string]func() float64
+}
+
+// A peer is the Java side of a scenario.
+type peer struct {
+	name string
+	// worker has the tuning of the worker and its Kafka clients.
+	worker rig.Props
+	// sources names the packages of test/java that it needs.
+	sources []string
+	heap    string
+}
+
+// A job is one run of a scenario, on either side.
+type job struct {
+	// connector is Millrace's config; the peer's is that with peerConnector on top.
+	connector, peerConnector rig.Props
+	// delivered counts the records that have arrived. It is polled, so it must be
+	// cheap; it may lag between the first record and the last.
+	delivered func() int
+	// digest sums up all that has arrived.
+	digest func() string
+}
+
+// bench holds the settings, and the servers until the scenario ends.
+type bench struct {
+	*rig.Scope
+	settings
+	kafka *rig.Kafka
+}
+
+type settings struct {
+	names, sides []string
+	rows, rounds int
+	peerHeap     string
+	profile      bool
+}
+
+func main() {
+	s, err := readSettings()
+	if err != nil {
+		fmt.Fprintln(os.Stderr, "bench:", err)
+		os.Exit(2)
+	}
+	var scope rig.Scope
+	defer scope.Close()
+	kafka := rig.StartKafka(&scope, rig.KafkaConfig{JVMFlags: []string{"-Xms1g", "-Xmx1g", "-XX:+UseParallelGC"}})
+	var results []result
+	for _, name := range s.names {
+		b := &bench{Scope: &rig.Scope{}, settings: s, kafka: kafka}
+		results = append(results, b.run(name))
+		writeResults(&scope, results)
+	}
+}
+
+func readSettings() (settings, error) {
+	s := settings{peerHeap: os.Getenv("BENCH_PEER_HEAP"), profile: os.Getenv("BENCH_PROFILE") != ""}
+	var errs [4]error
+	s.names, errs[0] = choose("BENCH", slices.Sorted(maps.Keys(scenarios())))
+	s.sides, errs[1] = choose("BENCH_SIDES", []string{"millrace", "peer", "limit"})
+	s.rows, errs[2] = count("BENCH_ROWS", "1000000")
+	s.rounds, errs[3] = count("BENCH_ROUNDS", "3")
+	return s, errors.Join(errs[:]...)
+}
+
+func choose(variable string, known []string) ([]string, error) {
+	chosen := strings.Split(cmp.Or(os.Getenv(variable), strings.Join(known, ",")), ",")
+	for _, name := range chosen {
+		if !slices.Contains(known, name) {
+			return nil, fmt.Errorf("%s has %q; choose among %s", variable, name, strings.Join(known, ","))
+		}
+	}
+	return chosen, nil
+}
+
+func count(variable, fallback string) (int, error) {
+	n, err := strconv.Atoi(cmp.Or(os.Getenv(variable), fallback))
+	if err != nil || n < 1 {
+		return 0, fmt.Errorf("%s must be a positive whole number", variable)
+	}
+	return n, nil
+}
+
+func outPath(t rig.T, file string) string {
+	dir := filepath.Join(rig.Root(t), "bench", "out")
+	rig.Must(t, os.MkdirAll(dir, 0o755))
+	return filepath.Join(dir, file)
+}
