@@ -42,6 +42,7 @@ const (
 // Conn is one connection, for one goroutine at a time. After an outage, or a call
 // that its context cut short, it can only be closed.
 type Conn interface {
+	Reader
 	Writer
 	// Describe returns a table or view, or an error that wraps [ErrNoTable].
 	// A name without a schema is looked up as a statement would look it up.
@@ -52,6 +53,9 @@ type Conn interface {
 
 // ErrNoTable says that a table does not exist.
 var ErrNoTable = errors.New("no such table")
+
+// ErrDenied says that the user lacks the right to read a relation.
+var ErrDenied = errors.New("the user may not read it")
 
 // Settings are the options that shape statements and values.
 type Settings struct {

@@ -57,11 +57,15 @@ type Column struct {
 	TypeName string
 	// TypeID is the dialect's own code for the type under any domain: in PostgreSQL, its OID.
 	TypeID uint32
-	Kind   Kind
+	// TypeModifier is the dialect's own code for the length or precision of that type.
+	TypeModifier int32
+	Kind         Kind
 	// Precision is a number's digits and Scale those after its point. Precision is 0
 	// if they are not declared. For a timestamp, Scale is the digits of a second.
 	Precision, Scale int
-	Nullable         bool
+	// Zoned timestamps are instants. The others are wall times in db.timezone.
+	Zoned    bool
+	Nullable bool
 	// HasDefault says that an insert may leave the column out and get a value.
 	HasDefault    bool
 	AutoIncrement bool

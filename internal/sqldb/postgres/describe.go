@@ -64,7 +64,7 @@ func (c *conn) Describe(ctx context.Context, id sqldb.TableID) (*sqldb.Table, er
 	table.Columns, err = pgx.CollectRows(rows, func(row pgx.CollectableRow) (col sqldb.Column, err error) {
 		var modifier int32
 		err = row.Scan(&col.Name, &col.TypeName, &col.TypeID, &modifier, &col.Nullable, &col.HasDefault, &col.AutoIncrement, &col.Generated)
-		col.Kind, col.Precision, col.Scale = kindOf(col.TypeID, modifier)
+		setKind(&col, modifier)
 		return col, err
 	})
 	if err != nil {
@@ -74,6 +74,11 @@ func (c *conn) Describe(ctx context.Context, id sqldb.TableID) (*sqldb.Table, er
 }
 
 const moneyOID = 790
+
+func setKind(col *sqldb.Column, modifier int32) {
+	col.Kind, col.Precision, col.Scale = kindOf(col.TypeID, modifier)
+	col.Zoned = col.TypeID == pgtype.TimestamptzOID
+}
 
 // kindOf is the type table: what pgjdbc reports, as Java's PostgreSQL dialect reads it.
 func kindOf(oid uint32, modifier int32) (kind sqldb.Kind, precision, scale int) {

@@ -19,17 +19,22 @@ type conn struct {
 	sqldb.Settings
 	pg *pgx.Conn
 	// address is the server as messages name it.
-	address string
+	address  string
+	database string
 }
 
 func configure(t *sqldb.Target) sqldb.ConnectFunc {
 	config, address := translate(t)
-	return func(ctx context.Context, _ sqldb.Access) (sqldb.Conn, error) {
+	return func(ctx context.Context, access sqldb.Access) (sqldb.Conn, error) {
+		config := config.Copy()
+		if config.RuntimeParams["application_name"] == "" {
+			config.RuntimeParams["application_name"] = [...]string{sqldb.ForReading: readerName, sqldb.ForWriting: "millrace sink"}[access]
+		}
 		pg, err := pgx.ConnectConfig(ctx, config)
 		if err != nil {
 			return nil, connectError(address, err)
 		}
-		return &conn{Settings: t.Settings, pg: pg, address: address}, nil
+		return &conn{Settings: t.Settings, pg: pg, address: address, database: config.Database}, nil
 	}
 }
 

@@ -64,12 +64,11 @@ func translate(t *sqldb.Target) (config *pgx.ConnConfig, address string) {
 
 func sessionParameters(t *sqldb.Target) map[string]string {
 	parameters := map[string]string{
-		"application_name": t.Text("ApplicationName", "millrace"),
-		"client_encoding":  "UTF8",
-		"DateStyle":        "ISO",
-		"TimeZone":         "UTC",
+		"client_encoding": "UTF8",
+		"DateStyle":       "ISO",
+		"TimeZone":        "UTC",
 	}
-	for property, parameter := range map[string]string{"currentSchema": "search_path", "options": "options"} {
+	for property, parameter := range map[string]string{"ApplicationName": "application_name", "currentSchema": "search_path", "options": "options"} {
 		if value, given := t.Take(property); given {
 			parameters[parameter] = value
 		}

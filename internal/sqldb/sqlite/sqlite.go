@@ -4,6 +4,7 @@ package sqlite
 import (
 	"context"
 	"database/sql"
+	"database/sql/driver"
 	"errors"
 	"fmt"
 	"net/url"
@@ -57,10 +58,12 @@ func configure(t *sqldb.Target) sqldb.ConnectFunc {
 		}
 		// Without _dqs=0, SQLite reads the quoted name of a missing column as a string.
 		query := url.Values{"mode": {mode}, "_pragma": pragmas, "_txlock": {"immediate"}, "_dqs": {"0"}}
-		var err error
-		if c.pool, err = sql.Open("sqlite", "file:"+url.PathEscape(c.path)+"?"+query.Encode()); err != nil {
+		own := &sqlite.Driver{} // the function depends on this connection's settings
+		err := own.RegisterDeterministicScalarFunction(stampFunction, 1, c.stampMicros)
+		if err != nil {
 			return nil, c.classify(err)
 		}
+		c.pool = sql.OpenDB(connector{own, "file:" + url.PathEscape(c.path) + "?" + query.Encode()})
 		if c.db, err = c.pool.Conn(ctx); err != nil {
 			c.pool.Close()
 			return nil, c.classify(err)
@@ -68,6 +71,15 @@ func configure(t *sqldb.Target) sqldb.ConnectFunc {
 		return &c, nil
 	}
 }
+
+// connector lets database/sql use a driver that is not registered.
+type connector struct {
+	driver driver.Driver
+	name   string
+}
+
+func (c connector) Connect(context.Context) (driver.Conn, error) { return c.driver.Open(c.name) }
+func (c connector) Driver() driver.Driver                        { return c.driver }
 
 func filePath(t *sqldb.Target) string {
 	path := t.CutQuery()
