@@ -1,0 +1,118 @@
+package avro
+
+import (
+	"context"
+	"fmt"
+
+	"github.com/millrace-cdc/millrace/data"
+	"github.com/millrace-cdc/millrace/internal/convert/avro/avroschema"
+	"github.com/millrace-cdc/millrace/internal/registry"
+	"github.com/millrace-cdc/millrace/plugin"
+)
+
+// Type returns the Avro converter.
+func Type() plugin.ConverterType {
+	return plugin.ConverterType{
+		Info: plugin.Info{
+			Class: "io.confluent.connect.avro.AvroConverter",
+			Doc:   "Writes and reads Avro in Confluent's wire format, with the schemas in a Schema Registry.",
+		},
+		Converts: plugin.KeyPart | plugin.ValuePart,
+		New: func(o *plugin.Options, part plugin.Parts) plugin.Converter {
+			return &converter{registry: registry.Declare(o, part, avroschema.Format{}), mapping: declareMapping(o.Group("Avro"))}
+		},
+	}
+}
+
+func declareMapping(o *plugin.Options) Mapping {
+	o.Ignore("it is about Java classes", "avro.reflection.allow.null", "avro.use.logical.type.converters", "avro.remove.java.properties",
+		"specific.avro.reader", "specific.avro.key.type", "specific.avro.value.type")
+	return Mapping{
+		NoMetadata: !o.Bool("connect.meta.data", true,
+			"Keep Connect's names, versions, docs, defaults and parameters in the Avro schema, as connect.* properties."),
+		Enhanced: o.Bool("enhanced.avro.schema.support", false,
+			"Write strings that were Avro enums as enums, and name the members of a union with their namespaces."),
+		Generalized: o.Bool("generalized.sum.type.support", false,
+			"Mark enums and unions in a way that the Avro, Protobuf and JSON Schema converters share."),
+		Scrub: o.Bool("scrub.invalid.names", false, "Rewrite the characters that Avro forbids in names. If false, such a record is refused."),
+		DefaultForNull: !o.Bool("ignore.default.for.nullables", true,
+			"Write an optional field's null as null. If false, as is Java's default, the field's default takes its place."),
+		OptionalMapKeys: o.Bool("allow.optional.map.keys", false,
+			"Write a map with optional string keys as an Avro map, not an array of entries. A null key is then refused."),
+		KeepSingletonUnions: !o.Bool("flatten.singleton.unions", true, "Read a union of one type as that type."),
+		DiscardTypeDoc: o.Bool("discard.type.doc.default", false,
+			"Map the doc of an Avro field to the doc of its Connect schema, not to a parameter, and do not mark where defaults came from."),
+		AllowTrailingData: !o.Bool("avro.fail.on.trailing.data", true,
+			"Refuse a record with bytes after its value, which is the sign of a wrong schema. Java's default is false."),
+	}
+}
+
+type converter struct {
+	registry *registry.Client
+	mapping  Mapping
+	readers  data.Plans[readerID, *Reader]
+}
+
+type readerID struct {
+	topic string
+	id    registry.ID
+}
+
+// Encoder implements plugin.Converter.
+func (c *converter) Encoder(ctx context.Context, topic string, s *data.Schema) (plugin.Encoder, error) {
+	own, err := c.mapping.FromConnect(s)
+	if err != nil {
+		return nil, fmt.Errorf("no Avro schema can be made: %w", err)
+	}
+	target, err := c.registry.ForWriting(ctx, topic, own)
+	if err != nil {
+		return nil, err
+	}
+	write, err := c.mapping.NewWriter(s, target.Parsed.(*avroschema.Schema))
+	if err != nil {
+		return nil, fmt.Errorf("writing Avro of schema id %d: %w", target.ID, err)
+	}
+	return func(dst []byte, v data.Value) ([]byte, error) {
+		dst, err := write(target.AppendPrefix(dst), v)
+		if err != nil {
+			return nil, fmt.Errorf("writing Avro of schema id %d: %w", target.ID, err)
+		}
+		return dst, nil
+	}, nil
+}
+
+// Decode implements plugin.Converter.
+func (c *converter) Decode(ctx context.Context, from *data.Origin, b []byte, slab *data.Slab) (*data.Schema, data.Value, error) {
+	if b == nil {
+		return nil, data.Value{}, nil
+	}
+	id, payload, err := c.registry.Split(from, b)
+	if err != nil {
+		return nil, data.Value{}, err
+	}
+	reader, err := c.readers.Get(readerID{from.Topic, id}, func(key readerID) (*Reader, error) { return c.newReader(ctx, key) })
+	if err != nil {
+		return nil, data.Value{}, err
+	}
+	v, err := reader.Read(payload, slab)
+	if err != nil {
+		return nil, data.Value{}, fmt.Errorf("reading Avro of schema %s: %w", id, err)
+	}
+	return reader.Schema, v, nil
+}
+
+func (c *converter) newReader(ctx context.Context, key readerID) (*Reader, error) {
+	written, err := c.registry.Writer(ctx, key.topic, key.id)
+	if err != nil {
+		return nil, err
+	}
+	wanted, err := c.registry.Reader(ctx, key.topic, written.Parsed.Name(), written)
+	if err != nil {
+		return nil, err
+	}
+	reader, err := c.mapping.NewReader(written.Parsed.(*avroschema.Schema), wanted.Parsed.(*avroschema.Schema), wanted.Version)
+	if err != nil {
+		return nil, fmt.Errorf("reading Avro of schema %s: %w", key.id, err)
+	}
+	return reader, nil
+}
