@@ -11,6 +11,8 @@ import (
 	"github.com/millrace-cdc/millrace/internal/java"
 )
 
+const shortYear = "dd/MM/yy"
+
 // fixedDates returns patterns, each with texts to parse.
 func fixedDates() [][]string {
 	return [][]string{
@@ -20,7 +22,7 @@ func fixedDates() [][]string {
 		{"HH:mmX", "10:00+05", "10:00-0530", "10:00+5"}, {"HH:mmXX", "10:00-0530", "10:00+05:30", "10:00+0560"},
 		{"yyyy-MM-dd HH:mm Z", "2024-01-02 10:00 -0800", "2024-01-02 10:00 GMT+5:30", "2024-01-02 10:00 gmt-11:00", "2024-01-02 10:00 GMT", "2024-01-02 10:00 +05:30", "2024-01-02 10:00 Z"},
 		append([]string{"EEE MMM dd HH:mm:ss yyyy zzz"}, prefixed("tuesday JULY 02 10:00:00 2024 ", "UTC EST EDT CST CDT MST MDT PST PDT WET WEST CET CEST EET EEST JST nope")...),
-		{"dd/MM/yy", "01/02/03", "01/02/85", "01/02/3", "01/02/003", "01/02/-3"}, {"h:mm a", "12:00 am", "12:30 PM", "0:10 pm", "13:00 PM", "1:00 xm"},
+		{shortYear, "01/02/03", "01/02/85", "01/02/3", "01/02/003", "01/02/-3"}, {"h:mm a", "12:00 am", "12:30 PM", "0:10 pm", "13:00 PM", "1:00 xm"},
 		{"k", "24", "25"}, {"YYYY-'W'ww-u", "2020-W53-7", "2021-W01-1", "2021-W01-0", "2021-W01-9", "2021-W01-15", "2021-W01--3"}, {"yyyy-MM F E", "2024-02 -1 Thu", "2024-02 0 Thu"},
 		{"yyyy-DDD", "1582-300", "2023-400"}, {"MMM d, yyyy G", "Sept 1, 2020 AD", "mar 15, 44 bc"}, {"YYYYMMdd"}, {"'o''clock' '' é年"}, {""},
 		{"yyyy-MM-ddTHH"}, {"yyyy 'open"}, {"XXXX"}, {"uuuu-qq"},
@@ -46,7 +48,8 @@ func (g *generator) dateCases(n int) (cases []Case) {
 		for range 8 {
 			c.Inputs = append(c.Inputs, g.encode(g.millis()))
 		}
-		if compiled, err := java.CompileDatePattern(pattern); err == nil && !compiled.MixesWeekYear() {
+		// What two digits of a year mean depends on the day, and recorded answers must last.
+		if compiled, err := java.CompileDatePattern(pattern); err == nil && !compiled.MixesWeekYear() && pattern != shortYear {
 			for range 8 {
 				texts = append(texts, g.damage(string(compiled.Append(nil, g.millis()))))
 			}
@@ -85,10 +88,10 @@ func (g *generator) millis() int64 {
 // damage sometimes changes a digit, so that fields leave their range, or cuts or extends the text.
 func (g *generator) damage(text string) string {
 	runes := []rune(text)
-	switch at := g.IntN(len(runes) + 1); {
-	case g.oneIn(12):
+	switch at, harm := g.IntN(len(runes)+1), g.IntN(12); {
+	case harm == 0:
 		return string(runes[:at])
-	case g.oneIn(12):
+	case harm == 1:
 		return text + " and more"
 	case at < len(runes) && runes[at] >= '0' && runes[at] <= '9':
 		return fmt.Sprint(string(runes[:at]), g.IntN(10), string(runes[at+1:]))

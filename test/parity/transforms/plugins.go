@@ -38,7 +38,7 @@ func pluginJudge(t *testing.T, class string, config map[string]string) (judge, e
 	o := plugin.NewOptions(ourConfig(config))
 	run := stepOf(types[i], o)
 	if faults, _ := o.Finish(); len(faults) > 0 {
-		return nil, fmt.Errorf("%v", faults)
+		return nil, faults
 	}
 	return func(t *testing.T, input, answer json.RawMessage) (ours, theirs string, err error) {
 		in := wire.NewReader(decode[[]byte](t, input))

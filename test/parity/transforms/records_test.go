@@ -94,12 +94,12 @@ func (g *generator) row(s shape) datum {
 // operand generates the key or value that a transform works on.
 func (g *generator) operand(s shape) datum {
 	var d datum
-	switch {
-	case g.oneIn(25):
+	switch misfit := g.IntN(25); {
+	case misfit == 0:
 		return datum{}
 	case s.whole != nil:
 		d = s.whole()
-	case g.oneIn(25):
+	case misfit == 1:
 		d = g.datum(0, nil)
 	default:
 		if d = g.row(s); g.oneIn(20) {
