@@ -6,7 +6,6 @@ import (
 	"errors"
 	"net/url"
 	"regexp"
-	"strings"
 	"time"
 
 	"github.com/twmb/franz-go/pkg/sasl"
@@ -63,8 +62,6 @@ func declareOAuth(o *plugin.Options) oauthOptions {
 		"sasl.oauthbearer.clock.skew.seconds", "sasl.oauthbearer.scope.claim.name", "sasl.oauthbearer.sub.claim.name")
 	return options
 }
-
-func isFileURL(text string) bool { return strings.HasPrefix(strings.ToLower(text), "file:") }
 
 // RFC 7628, section 3.1.
 var (

@@ -17,7 +17,6 @@ import (
 
 	"github.com/gofrs/flock"
 	"github.com/twmb/franz-go/pkg/kfake"
-	"github.com/twmb/franz-go/pkg/kmsg"
 )
 
 // Config describes a broker.
@@ -47,10 +46,11 @@ func Start(cfg Config) (_ *Broker, err error) {
 	options := []kfake.Opt{
 		kfake.NumBrokers(1),
 		kfake.ClusterID("millrace-embedded"),
-		kfake.AllowAutoTopicCreation(),
 		kfake.DefaultNumPartitions(1),
 		kfake.GroupMinSessionTimeout(100 * time.Millisecond),
 		kfake.GroupMaxSessionTimeout(30 * time.Minute),
+		// A project that rests for more than Kafka's default week goes on where it stopped.
+		kfake.BrokerConfigs(map[string]string{"log.retention.ms": "-1", "offsets.retention.minutes": "5256000"}),
 		kfake.WithLogger(logger{b.log}),
 	}
 	if cfg.Dir != "" {
@@ -75,7 +75,9 @@ func Start(cfg Config) (_ *Broker, err error) {
 	if b.cluster, err = kfake.NewCluster(options...); err != nil {
 		return nil, fmt.Errorf("the embedded broker cannot use its data in %s (delete the folder to start afresh): %w", cfg.Dir, err)
 	}
-	b.cluster.ControlKey(kmsg.CreateTopics.Int16(), b.lowerReplication)
+	before(b, b.createOnFirstUse)
+	before(b, b.prepareTopics)
+	before(b, b.forgetOffsets)
 	return b, nil
 }
 
@@ -91,19 +93,6 @@ func lockDir(dir string) (*flock.Flock, error) {
 		return nil, fmt.Errorf("another process is using %s: stop it, or pick another folder with --data", dir)
 	}
 	return lock, nil
-}
-
-// lowerReplication lets configs written for a real cluster create their topics.
-// It edits the request and leaves the answer to kfake.
-func (b *Broker) lowerReplication(request kmsg.Request) (kmsg.Response, error, bool) { //nolint:revive,staticcheck // kfake sets the order
-	topics := request.(*kmsg.CreateTopicsRequest).Topics
-	for i := range topics {
-		if topic := &topics[i]; topic.ReplicationFactor > 1 {
-			b.log.Info("The embedded broker is one node, so the topic gets one replica", "topic", topic.Topic, "requested", topic.ReplicationFactor)
-			topic.ReplicationFactor = 1
-		}
-	}
-	return nil, nil, false
 }
 
 // Addr returns the broker's host:port.
