@@ -101,10 +101,12 @@ func (d Decimal) Unscaled() *big.Int {
 // Rescale returns the same number at another scale, or false if that would round it.
 func (d Decimal) Rescale(scale int32) (Decimal, bool) {
 	by := int64(scale) - int64(d.scale)
-	if by == 0 {
+	if by == 0 || d.big == nil && d.small == 0 {
+		d.scale = scale
 		return d, true
 	}
-	if max(by, -by) > 2*MaxDecimalDigits {
+	// A number has fewer trailing zeros than bits, so a huge divisor need not be computed.
+	if by > 2*MaxDecimalDigits || -by > int64(d.Unscaled().BitLen()) {
 		return Decimal{}, false
 	}
 	power := new(big.Int).Exp(big.NewInt(10), big.NewInt(max(by, -by)), nil)

@@ -17,8 +17,8 @@ func (v Value) Equal(w Value) bool {
 // AppendIdentity appends bytes that are equal just for Equal values, for use as
 // a map key. They are not a storage format.
 func (v Value) AppendIdentity(dst []byte) []byte {
-	dst = append(dst, byte(v.kind))
-	switch v.kind {
+	dst = append(dst, byte(v.Kind()))
+	switch v.Kind() {
 	case KindNumber, KindString, KindBytes:
 		return appendCounted(dst, v.Text())
 	case KindDecimal:
@@ -43,15 +43,15 @@ func appendCounted(dst []byte, s string) []byte {
 
 // String shows v to a programmer, as in a test failure. It is no wire format.
 func (v Value) String() string {
-	switch v.kind {
+	switch v.Kind() {
 	case KindNull:
 		return "null"
 	case KindBool:
 		return strconv.FormatBool(v.Bool())
 	case KindInt8, KindInt16, KindInt32, KindInt64:
-		return fmt.Sprintf("%s(%d)", v.kind, v.Int())
+		return fmt.Sprintf("%s(%d)", v.Kind(), v.Int())
 	case KindFloat32, KindFloat64:
-		return fmt.Sprintf("%s(%v)", v.kind, v.Float())
+		return fmt.Sprintf("%s(%v)", v.Kind(), v.Float())
 	case KindNumber:
 		return v.Text()
 	case KindString:
@@ -67,6 +67,6 @@ func (v Value) String() string {
 		for _, item := range v.Items() {
 			parts = append(parts, item.String())
 		}
-		return v.kind.String() + "[" + strings.Join(parts, " ") + "]"
+		return v.Kind().String() + "[" + strings.Join(parts, " ") + "]"
 	}
 }

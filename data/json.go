@@ -4,7 +4,6 @@ import (
 	"fmt"
 	"math"
 	"strconv"
-	"unsafe"
 
 	"github.com/go-json-experiment/json/jsontext"
 )
@@ -57,9 +56,9 @@ func fromJSON(text []byte, state scanState, slab *Slab) Value {
 		unquoted, _ := jsontext.AppendUnquote(slab.Bytes(len(text))[:0], text) // the scan has checked it
 		return StringOf(unquoted)
 	case '[':
-		return Value{kind: KindArray, ptr: unsafe.Pointer(&text[0]), num: uint64(len(text)), raw: true}
+		return ofRaw(KindArray, text)
 	case '{':
-		return Value{kind: KindMap, ptr: unsafe.Pointer(&text[0]), num: uint64(len(text)), raw: true}
+		return ofRaw(KindMap, text)
 	}
 	if state == scanPlain {
 		if n, fits := parseInteger(text); fits {
@@ -67,6 +66,12 @@ func fromJSON(text []byte, state scanState, slab *Slab) Value {
 		}
 	}
 	return ofBytes(KindNumber, text)
+}
+
+func ofRaw(k Kind, text []byte) Value {
+	v := ofBytes(k, text)
+	v.tag |= rawFlag
+	return v
 }
 
 func parseInteger(digits []byte) (n int64, fits bool) {

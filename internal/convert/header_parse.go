@@ -1,6 +1,7 @@
 package convert
 
 import (
+	"slices"
 	"strconv"
 	"strings"
 
@@ -126,13 +127,13 @@ func (p *headerParser) parseArray(depth int) (guess, bool) {
 		items = append(items, item)
 		p.take(",")
 	}
-	elem := p.unify(items)
+	elem, ok := p.unify(items)
 	values := make([]data.Value, len(items))
 	for i, item := range items {
 		values[i] = item.value
 	}
 	if elem == nil {
-		return guess{nil, data.Array(values)}, true
+		return guess{nil, data.Array(values)}, ok
 	}
 	return guess{data.MustSchema(data.Spec{Type: data.TypeArray, Elem: elem}), data.Array(values)}, true
 }
@@ -153,41 +154,50 @@ func (p *headerParser) parseMap(depth int) (guess, bool) {
 		keys, values, seen[identity] = append(keys, key), append(values, value), true
 		p.take(",")
 	}
-	spec := data.Spec{Type: data.TypeMap, Key: p.unify(keys), Elem: p.unify(values)}
+	key, _ := p.unify(keys)
+	elem, ok := p.unify(values)
 	pairs := make([]data.Value, 0, 2*len(keys))
 	for i := range keys {
 		pairs = append(pairs, keys[i].value, values[i].value)
 	}
-	if spec.Key == nil || spec.Elem == nil {
-		return guess{nil, data.Map(pairs)}, true
+	if key == nil || elem == nil {
+		return guess{nil, data.Map(pairs)}, ok
 	}
-	return guess{data.MustSchema(spec), data.Map(pairs)}, true
+	return guess{data.MustSchema(data.Spec{Type: data.TypeMap, Key: key, Elem: elem}), data.Map(pairs)}, true
 }
 
 // unify returns the one schema of items, widening integers to it, or nil if there is none.
-func (p *headerParser) unify(items []guess) (common *data.Schema) {
-	nulls := false
+// As in Java, a null among items of one type makes the whole header a string.
+func (p *headerParser) unify(items []guess) (common *data.Schema, ok bool) {
+	present := slices.DeleteFunc(slices.Clone(items), func(g guess) bool { return g.value.IsNull() })
+	if len(present) == 0 || slices.ContainsFunc(present, func(g guess) bool { return family(g) != family(present[0]) }) {
+		return nil, true
+	}
+	if len(present) < len(items) {
+		return nil, false
+	}
+	common = items[0].schema
 	for _, item := range items {
 		switch {
-		case item.value.IsNull():
-			nulls = true
-		case item.schema == nil:
-			return nil
-		case common == nil || common == item.schema:
-			common = item.schema
-		case !common.Kind().IsInt() || !item.schema.Kind().IsInt():
-			return nil
+		case item.schema == common:
+		case !item.value.Kind().IsInt() || !items[0].value.Kind().IsInt():
+			return nil, true
 		case item.schema.Type() > common.Type():
 			common = item.schema
 		}
-	}
-	if common == nil {
-		return nil
 	}
 	for i, item := range items {
 		if item.value.Kind().IsInt() {
 			items[i] = p.integer(item.value.Int(), common.Type())
 		}
 	}
-	return common.WithOptional(nulls)
+	return common, true
+}
+
+// family is a guess's kind, with all binary numbers as one.
+func family(g guess) data.Kind {
+	if kind := g.value.Kind(); !kind.IsInt() && !kind.IsFloat() {
+		return kind
+	}
+	return data.KindNumber
 }

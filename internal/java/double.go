@@ -32,9 +32,13 @@ func appendFloating(dst []byte, f float64, bitSize int) []byte {
 	}
 	var buf [32]byte
 	text := strconv.AppendFloat(buf[:0], f, 'e', -1, bitSize)
-	if bytes.IndexByte(text, '.') < 0 {
+	switch {
+	case bytes.IndexByte(text, '.') < 0:
 		// Java prints two digits at least, and picks the nearest two: 4.9E-324, not 5.0E-324.
 		text = strconv.AppendFloat(buf[:0], f, 'e', 1, bitSize)
+	case bitSize == 32 && math.Abs(f) == 0x1p-12:
+		// This power of two lies halfway between its shortest forms. Java takes the even one, and Go does not.
+		text = strconv.AppendFloat(buf[:0], f, 'e', 7, bitSize)
 	}
 	e := bytes.IndexByte(text, 'e')
 	dst = append(append(dst, text[:e]...), 'E')

@@ -3,6 +3,7 @@ package jsonconv
 import (
 	"context"
 	"fmt"
+	"strings"
 
 	"github.com/millrace-cdc/millrace/data"
 	"github.com/millrace-cdc/millrace/internal/java"
@@ -99,7 +100,40 @@ func (c *converter) Encoder(_ context.Context, _ string, s *data.Schema) (plugin
 }
 
 // Decode implements plugin.Converter.
-func (c *converter) Decode(_ context.Context, _ *data.Origin, b []byte, slab *data.Slab) (_ *data.Schema, v data.Value, err error) {
+func (c *converter) Decode(_ context.Context, _ *data.Origin, b []byte, slab *data.Slab) (*data.Schema, data.Value, error) {
+	s, v, err := c.decode(b, slab)
+	if err != nil {
+		// Java's converter allows a number such as 007, which is no JSON, and which no raw value may hold.
+		if mended := withoutLeadingZeros(b); len(mended) < len(b) {
+			return c.decode(mended, slab)
+		}
+	}
+	return s, v, err
+}
+
+func withoutLeadingZeros(text []byte) []byte {
+	isDigit := func(c byte) bool { return c >= '0' && c <= '9' }
+	mended := make([]byte, 0, len(text))
+	inString, escaped, inNumber := false, false, false
+	for i, c := range text {
+		switch {
+		case escaped:
+			escaped = false
+		case c == '"':
+			inString = !inString
+		case inString:
+			escaped = c == '\\'
+		case c == '0' && !inNumber && i+1 < len(text) && isDigit(text[i+1]):
+			continue
+		default:
+			inNumber = isDigit(c) || inNumber && strings.IndexByte(".eE+-", c) >= 0
+		}
+		mended = append(mended, c)
+	}
+	return mended
+}
+
+func (c *converter) decode(b []byte, slab *data.Slab) (_ *data.Schema, v data.Value, err error) {
 	r, codec := newReader(b, slab), c.bare
 	switch {
 	case b == nil, !c.withSchemas && r.atEnd(): // Java reads an empty text as null too

@@ -27,7 +27,12 @@ type reader struct {
 	text []byte
 	at   int
 	slab *data.Slab
+	// fields counts those of all structs so far. Left out, they take memory but no text.
+	fields int
 }
+
+// maxAbsentFields keeps a small record of many wide, empty structs from filling the memory.
+const maxAbsentFields = 4_000_000
 
 func newReader(text []byte, slab *data.Slab) reader {
 	const byteOrderMark = "\ufeff"
@@ -112,6 +117,9 @@ func (c *Codec) read(r *reader) (data.Value, error) {
 }
 
 func (c *Codec) readStruct(r *reader) (data.Value, error) {
+	if r.fields += len(c.fields); r.fields > len(r.text)+maxAbsentFields {
+		return data.Value{}, fmt.Errorf("the record's structs leave out more than %d fields", maxAbsentFields)
+	}
 	values := r.slab.Values(len(c.fields))
 	copy(values, c.absent)
 	if !r.take('}') {

@@ -2,6 +2,7 @@ package wire;
 
 import java.io.IOException;
 import java.math.BigDecimal;
+import java.util.Arrays;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
@@ -42,6 +43,7 @@ public final class ConvertOracle {
                 case "write" -> plain(write(converter, header, input));
                 case "read" -> read(converter, header, (byte[]) input.value());
                 case "rewrite" -> plain(write(converter, header, read(converter, header, (byte[]) input.value())));
+                case "guess" -> guess(converter, (byte[]) input.value());
                 case "order" -> plain(order((List<?>) input.value()));
                 case "decimal" -> plain(decimal((String) input.value()));
                 default -> throw new AssertionError(operation);
@@ -84,6 +86,15 @@ public final class ConvertOracle {
             ? ((HeaderConverter) converter).toConnectHeader(TOPIC, "name", bytes)
             : ((Converter) converter).toConnectData(TOPIC, bytes);
         return data == null ? SchemaAndValue.NULL : data;
+    }
+
+    /** Reads a header, and fails if writing it again would change it. */
+    private static SchemaAndValue guess(Object converter, byte[] bytes) {
+        SchemaAndValue data = read(converter, true, bytes);
+        if (!Arrays.equals(write(converter, true, data), bytes)) {
+            throw new IllegalStateException("the header changes");
+        }
+        return data;
     }
 
     /** Takes a capacity, then keys and values in turn. */
