@@ -76,6 +76,7 @@ func (c *conn) Describe(ctx context.Context, id sqldb.TableID) (*sqldb.Table, er
 const moneyOID = 790
 
 func setKind(col *sqldb.Column, modifier int32) {
+	col.TypeModifier = modifier
 	col.Kind, col.Precision, col.Scale = kindOf(col.TypeID, modifier)
 	col.Zoned = col.TypeID == pgtype.TimestamptzOID
 }
