@@ -37,12 +37,13 @@ type Header struct {
 
 // Origin is a record as it lies in Kafka.
 type Origin struct {
-	Topic      string
-	Partition  int32
-	Offset     int64
-	Timestamp  int64 // epoch milliseconds, negative for none
-	Key, Value []byte
-	Headers    []RawHeader
+	Topic       string
+	Partition   int32
+	LeaderEpoch int32
+	Offset      int64
+	Timestamp   int64 // epoch milliseconds, negative for none
+	Key, Value  []byte
+	Headers     []RawHeader
 }
 
 // RawHeader is a header as it lies in Kafka.

@@ -17,7 +17,7 @@ const shortestSecret = 4
 
 // Redactor removes a config's secrets from text. Our own messages hold none, so
 // it is the net under what drivers and servers say.
-type Redactor struct{ replacer *strings.Replacer }
+type Redactor []*strings.Replacer
 
 // Redactor hides the inline secrets of config, and shows provided values as their placeholders.
 func (s Secrets) Redactor(config Resolved) Redactor {
@@ -44,7 +44,15 @@ func (s Secrets) Redactor(config Resolved) Redactor {
 }
 
 // Text returns text without the secrets.
-func (r Redactor) Text(text string) string { return r.replacer.Replace(text) }
+func (r Redactor) Text(text string) string {
+	for _, replacer := range r {
+		text = replacer.Replace(text)
+	}
+	return text
+}
+
+// With returns a redactor of both configs' secrets.
+func (r Redactor) With(other Redactor) Redactor { return slices.Concat(r, other) }
 
 // Faults returns faults without the secrets.
 func (r Redactor) Faults(faults plugin.Faults) plugin.Faults {

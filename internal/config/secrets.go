@@ -117,7 +117,7 @@ func (s Secrets) movedDestination(key string, edited, shown map[string]string) s
 		}
 		for _, config := range []map[string]string{edited, shown} {
 			for k := range config {
-				inFamily := strings.HasSuffix(destination, ".") && strings.HasPrefix(k, destination)
+				inFamily := strings.HasSuffix(destination, ".") && strings.HasPrefix(k, destination) && steersConnection(k)
 				if (k == destination || inFamily) && edited[k] != shown[k] {
 					return k
 				}
@@ -126,6 +126,13 @@ func (s Secrets) movedDestination(key string, edited, shown map[string]string) s
 	}
 	return ""
 }
+
+// steersConnection picks from a family of client options those that choose the server or how far it is trusted.
+func steersConnection(key string) bool {
+	return plugin.GuardsData(key) || addressKey.MatchString(key)
+}
+
+var addressKey = regexp.MustCompile(`(?i)server|host|port|url|proxy`)
 
 // owner is the prefix of the converter or Kafka client that an option belongs to; "" for the connector.
 func owner(key string) string {

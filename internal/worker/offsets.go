@@ -1,0 +1,91 @@
+package worker
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"maps"
+	"slices"
+
+	"github.com/millrace-cdc/millrace/data"
+	"github.com/millrace-cdc/millrace/internal/config"
+	"github.com/millrace-cdc/millrace/internal/store"
+	"github.com/millrace-cdc/millrace/internal/worker/spec"
+	"github.com/millrace-cdc/millrace/plugin"
+)
+
+// Positions returns where a connector stands. A sink's are in Connect's form:
+// {kafka_topic, kafka_partition} and {kafka_offset}.
+func (w *Worker) Positions(ctx context.Context, name string) (positions []plugin.Position, err error) {
+	c, err := w.find(name)
+	if err != nil {
+		return nil, err
+	}
+	if c.spec.Sink != nil {
+		err = c.withGroup(ctx, func(ctx context.Context, g group) (err error) {
+			positions, err = g.positions(ctx)
+			return err
+		})
+		return positions, err
+	}
+	stored, err := w.Offsets.Load(ctx, name)
+	for _, id := range slices.Sorted(maps.Keys(stored)) {
+		positions = append(positions, stored[id])
+	}
+	return positions, err
+}
+
+// AlterPositions moves a stopped connector. A null offset forgets its partition.
+func (w *Worker) AlterPositions(ctx context.Context, name string, positions []plugin.Position) error {
+	return w.changeStopped(ctx, name, func(c *connector) error {
+		if c.spec.Sink != nil {
+			moves, err := parseSinkPositions(positions)
+			if err != nil {
+				return fmt.Errorf("%w: %w", ErrBadOffsets, err)
+			}
+			return c.withGroup(ctx, func(ctx context.Context, g group) error { return g.move(ctx, moves) })
+		}
+		err := c.withFreshSpec(func(s *spec.Connector, _ config.Redactor) error { return checkPositions(s.Source, positions) })
+		if err != nil {
+			return err
+		}
+		return w.Offsets.Save(ctx, name, positions)
+	})
+}
+
+func checkPositions(source plugin.Source, positions []plugin.Position) error {
+	for _, p := range positions {
+		err := errors.Join(store.CheckFlat(p.Partition), store.CheckFlat(p.Offset))
+		if checker, ok := source.(plugin.PositionChecker); ok && !p.Offset.IsNull() && err == nil {
+			err = checker.CheckPosition(p)
+		}
+		if err != nil {
+			return fmt.Errorf("%w: %w", ErrBadOffsets, err)
+		}
+	}
+	return nil
+}
+
+// ResetPositions makes a stopped connector start from the beginning.
+func (w *Worker) ResetPositions(ctx context.Context, name string) error {
+	return w.changeStopped(ctx, name, func(c *connector) error {
+		if c.spec.Sink != nil {
+			return c.withGroup(ctx, func(ctx context.Context, g group) error { return g.delete(ctx) })
+		}
+		positions, err := w.Positions(ctx, name)
+		for i := range positions {
+			positions[i].Offset = data.Value{}
+		}
+		return cmp.Or(err, w.Offsets.Save(ctx, name, positions))
+	})
+}
+
+func (w *Worker) changeStopped(ctx context.Context, name string, f func(*connector) error) error {
+	return w.changeExisting(ctx, name, func(c *connector) error {
+		if target, _, _ := c.snapshot(); target != Stopped {
+			return ErrNotStopped
+		}
+		return f(c)
+	})
+}

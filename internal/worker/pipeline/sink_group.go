@@ -1,0 +1,260 @@
+package pipeline
+
+import (
+	"cmp"
+	"context"
+	"crypto/sha256"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/twmb/franz-go/pkg/kadm"
+	"github.com/twmb/franz-go/pkg/kerr"
+	"github.com/twmb/franz-go/pkg/kgo"
+	"github.com/twmb/franz-go/pkg/kmsg"
+
+	"github.com/millrace-cdc/millrace/internal/kafka"
+	"github.com/millrace-cdc/millrace/plugin"
+)
+
+const (
+	// discoverEvery is how often a sink looks for new topics, at the most.
+	discoverEvery = 5 * time.Second
+	// minCommitEvery is the least that the client accepts.
+	minCommitEvery = 100 * time.Millisecond
+	// leaveTimeout is short: a member that cannot say goodbye is missed after its session timeout.
+	leaveTimeout = 3 * time.Second
+	// atEnd is how the client marks a partition that starts at the end of its log.
+	atEnd = -1
+)
+
+// member is a sink task's place in its consumer group.
+type member struct {
+	task            *Task
+	client          *kafka.Client
+	group, instance string
+	owner           plugin.PartitionOwner // nil if the sink does not care
+	queue           *queue
+	running         context.Context
+	stop            context.CancelCauseFunc
+}
+
+func (t *Task) joinGroup(running context.Context, stop context.CancelCauseFunc, sink plugin.SinkTask, q *queue) (*member, error) {
+	settings := t.Connector.Clients.Consumer
+	m := &member{task: t, group: settings.GroupID, instance: t.instanceID(), queue: q, running: running, stop: stop}
+	m.owner, _ = sink.(plugin.PartitionOwner)
+	var err error
+	m.client, err = t.connect(running, settings, "consumer",
+		kgo.ConsumerGroup(m.group),
+		kgo.InstanceID(m.instance),
+		// Only what the writer has marked is ever committed.
+		kgo.AutoCommitMarks(),
+		kgo.AutoCommitInterval(max(t.Worker.FlushInterval, minCommitEvery)),
+		kgo.AutoCommitCallback(m.committed),
+		// Transaction markers move the offset too. Left behind one, it could expire and look like a gap.
+		kgo.KeepControlRecords(),
+		kgo.BlockRebalanceOnPoll(),
+		kgo.AdjustFetchOffsetsFn(m.assigned),
+		kgo.OnPartitionsRevoked(m.revoked),
+		kgo.OnPartitionsLost(m.revoked),
+	)
+	return m, err
+}
+
+// instanceID makes the task a static member, so that after a crash it takes its
+// partitions back at once and does not wait out its own session.
+func (t *Task) instanceID() string {
+	if given := t.Connector.Clients.Consumer.InstanceID; given != "" {
+		return strings.TrimSuffix(fmt.Sprintf("%s-%d", given, t.Number), "-0")
+	}
+	return fmt.Sprintf("millrace-%.8x-%d", sha256.Sum256([]byte(t.WorkerID+"\x00"+t.Connector.Name)), t.Number)
+}
+
+// followTopics subscribes to the sink's topics as they appear. It never creates
+// one: that would race with the source that knows how the topic should be.
+func (m *member) followTopics(ctx context.Context) error {
+	c := m.task.Connector
+	subscribed := map[string]bool{}
+	for delay := 20 * time.Millisecond; ; delay = min(delay*3/2, discoverEvery) {
+		var topics []string
+		err := Ask(ctx, m.client, func(ctx context.Context) (err error) {
+			topics, err = m.existingTopics(ctx)
+			return err
+		})
+		if err != nil {
+			return err
+		}
+		for _, topic := range topics {
+			if !subscribed[topic] {
+				subscribed[topic] = true
+				m.task.UseTopic(topic)
+				m.client.AddConsumeTopics(topic)
+			}
+		}
+		missing := slices.DeleteFunc(slices.Clone(c.Topics), func(topic string) bool { return subscribed[topic] })
+		switch {
+		case len(missing) > 0:
+			m.task.Monitor.Waiting("no topic named " + strings.Join(missing, ", ") + " exists yet")
+		case len(subscribed) == 0:
+			m.task.Monitor.Waiting("no topic matches topics.regex yet")
+		default:
+			m.task.Monitor.Waiting("")
+		}
+		if c.TopicPattern == nil && len(missing) == 0 {
+			<-ctx.Done()
+		}
+		select {
+		case <-ctx.Done():
+			return nil
+		case <-time.After(delay):
+		}
+	}
+}
+
+func (m *member) existingTopics(ctx context.Context) ([]string, error) {
+	c := m.task.Connector
+	request := kmsg.NewPtrMetadataRequest() // without topics it asks for all
+	for _, topic := range c.Topics {
+		request.Topics = append(request.Topics, kmsg.MetadataRequestTopic{Topic: &topic})
+	}
+	response, err := request.RequestWith(ctx, m.client)
+	if err != nil {
+		return nil, err
+	}
+	var topics []string
+	for _, topic := range response.Topics {
+		if err := kerr.ErrorForCode(topic.ErrorCode); kerr.IsRetriable(err) {
+			continue
+		} else if err != nil {
+			return nil, fmt.Errorf("topic %s: %w", *topic.Topic, err)
+		}
+		reads, err := c.Reads(*topic.Topic)
+		if err != nil {
+			return nil, plugin.Fatal(err)
+		}
+		if reads && (c.TopicPattern == nil || !topic.IsInternal && *topic.Topic != c.Errors.Topic) {
+			topics = append(topics, *topic.Topic)
+		}
+	}
+	return topics, nil
+}
+
+func (m *member) assigned(ctx context.Context, starts map[string]map[int32]kgo.Offset) (map[string]map[int32]kgo.Offset, error) {
+	if err := m.pinEnds(ctx, starts); err != nil {
+		return nil, err
+	}
+	if m.owner == nil {
+		return starts, nil
+	}
+	offsets := map[plugin.TopicPartition]int64{}
+	for topic, partitions := range starts {
+		for partition, start := range partitions {
+			offsets[plugin.TopicPartition{Topic: topic, Partition: partition}] = start.EpochOffset().Offset
+		}
+	}
+	if err := m.queue.after(m.running, func() error { return m.owner.Assigned(m.running, offsets) }); err != nil {
+		m.stop(err)
+		return nil, err
+	}
+	for tp, offset := range offsets {
+		if start, owned := starts[tp.Topic][tp.Partition]; owned && offset >= 0 && offset != start.EpochOffset().Offset {
+			starts[tp.Topic][tp.Partition] = start.At(offset).WithEpoch(-1)
+		}
+	}
+	return starts, nil
+}
+
+// pinEnds commits where auto.offset.reset=latest starts a partition. Otherwise a
+// restart before the first commit would pick a later end, and skip what came between.
+func (m *member) pinEnds(ctx context.Context, starts map[string]map[int32]kgo.Offset) error {
+	pinned := map[string]map[int32]kgo.EpochOffset{}
+	for topic, partitions := range starts {
+		var ends kadm.ListedOffsets
+		for partition, start := range partitions {
+			if start.EpochOffset().Offset != atEnd {
+				continue
+			}
+			if ends == nil {
+				var err error
+				if ends, err = kadm.NewClient(m.client.Client).ListCommittedOffsets(ctx, topic); cmp.Or(err, ends.Error()) != nil {
+					return cmp.Or(err, ends.Error())
+				}
+				pinned[topic] = map[int32]kgo.EpochOffset{}
+			}
+			end, listed := ends.Lookup(topic, partition)
+			if !listed {
+				return fmt.Errorf("topic %s, partition %d: %w", topic, partition, kerr.UnknownTopicOrPartition)
+			}
+			partitions[partition] = start.At(end.Offset).WithEpoch(-1)
+			pinned[topic][partition] = kgo.EpochOffset{Epoch: -1, Offset: end.Offset}
+		}
+	}
+	var err error
+	if len(pinned) > 0 {
+		m.client.CommitOffsetsSync(ctx, pinned, func(_ *kgo.Client, _ *kmsg.OffsetCommitRequest, response *kmsg.OffsetCommitResponse, failed error) {
+			err = commitError(response, failed)
+		})
+	}
+	return err
+}
+
+// revoked writes and commits what was polled before the next owner starts on it.
+func (m *member) revoked(_ context.Context, client *kgo.Client, partitions map[string][]int32) {
+	err := m.queue.after(m.running, func() error {
+		var gone []plugin.TopicPartition
+		for topic := range partitions {
+			for _, partition := range partitions[topic] {
+				gone = append(gone, plugin.TopicPartition{Topic: topic, Partition: partition})
+			}
+		}
+		if m.owner != nil && len(gone) > 0 {
+			m.owner.Revoked(gone)
+		}
+		return nil
+	})
+	if err == nil {
+		err = client.CommitMarkedOffsets(m.running)
+	}
+	if err != nil && m.running.Err() == nil {
+		m.task.Log.Warn("partitions moved before their offsets were committed, so some records will be written again", "error", err)
+	}
+}
+
+// committed stops the task on a commit that will not pass by itself, such as one without the right to the group.
+func (m *member) committed(_ *kgo.Client, _ *kmsg.OffsetCommitRequest, response *kmsg.OffsetCommitResponse, err error) {
+	err = commitError(response, err)
+	passing := []error{kerr.RebalanceInProgress, kerr.IllegalGeneration, kerr.UnknownMemberID, kerr.StaleMemberEpoch}
+	if refusal, ok := errors.AsType[*kerr.Error](err); ok && !refusal.Retriable && !slices.Contains(passing, error(refusal)) {
+		m.stop(kafka.Classify(fmt.Errorf("committing offsets of group %s: %w", m.group, err)))
+	}
+}
+
+func commitError(response *kmsg.OffsetCommitResponse, err error) error {
+	if err != nil {
+		return err
+	}
+	for _, topic := range response.Topics {
+		for _, partition := range topic.Partitions {
+			err = cmp.Or(err, kerr.ErrorForCode(partition.ErrorCode))
+		}
+	}
+	return err
+}
+
+// leave commits what was written, and frees the partitions, which a static member keeps unless it says so.
+func (m *member) leave(ctx context.Context) error {
+	defer m.client.Close()
+	m.client.AllowRebalance()
+	err := Ask(ctx, m.client, m.client.CommitMarkedOffsets)
+	if err != nil {
+		err = fmt.Errorf("committing offsets of group %s: %w", m.group, err)
+	}
+	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), leaveTimeout)
+	defer cancel()
+	if m.client.LeaveGroupContext(ctx) == nil {
+		_, _ = kadm.NewClient(m.client.Client).LeaveGroup(ctx, kadm.LeaveGroup(m.group).InstanceIDs(m.instance)) // see leaveTimeout
+	}
+	return err
+}

@@ -1,0 +1,209 @@
+package pipeline
+
+import (
+	"context"
+	"fmt"
+	"time"
+
+	"github.com/twmb/franz-go/pkg/kgo"
+
+	"github.com/millrace-cdc/millrace/data"
+	"github.com/millrace-cdc/millrace/internal/kafka"
+	"github.com/millrace-cdc/millrace/plugin"
+)
+
+// writer gives batches to the sink, and marks an offset for commit once all that came of it is written or dead-lettered.
+type writer struct {
+	task     *Task
+	sink     plugin.SinkTask
+	consumer *kafka.Client
+	post     postOffice
+	producer *producer // of dead letters; connected at the first
+
+	// batch is everything that was queued when the sink became free.
+	batch chunk
+	// settled counts the batch's records that are done with.
+	settled int
+}
+
+func (w *writer) close() {
+	if w.producer != nil {
+		w.producer.close()
+	}
+}
+
+// run takes batches until running ends. The batch in hand may go on until finishing does.
+func (w *writer) run(running, finishing context.Context, q *queue) error {
+	for {
+		select {
+		case c := <-q.chunks:
+			if running.Err() != nil {
+				return nil
+			}
+			w.gather(c, q)
+		case <-running.Done():
+			return nil
+		}
+		if err := w.writeBatch(finishing); err != nil {
+			return err
+		}
+		if w.batch.call != nil {
+			w.batch.call()
+		}
+	}
+}
+
+// gather joins the chunks that are waiting, so that batches grow with the backlog and go out at once without one.
+func (w *writer) gather(c *chunk, q *queue) {
+	b := &w.batch
+	clear(b.records)
+	*b, w.settled = chunk{records: b.records[:0]}, 0
+	for {
+		for _, f := range c.failures {
+			f.at += len(b.records)
+			b.failures = append(b.failures, f)
+		}
+		b.records, b.last = append(b.records, c.records...), append(b.last, c.last...)
+		b.bytes, b.weight, b.err, b.call = b.bytes+c.bytes, b.weight+c.weight, c.err, c.call
+		if c.call != nil || len(q.chunks) == 0 || w.task.Connector.Clients.Consumer.MaxPollRecords > 0 {
+			break
+		}
+		c = <-q.chunks
+	}
+	q.room.Release(b.weight)
+}
+
+func (w *writer) writeBatch(ctx context.Context) error {
+	b := &w.batch
+	end := len(b.records)
+	if len(b.failures) > 0 && !w.post.policy.Tolerate {
+		end = b.failures[0].at
+	}
+	if err := w.write(ctx, end); err != nil {
+		return err
+	}
+	if err := w.postFailures(ctx); err != nil {
+		return err
+	}
+	if len(b.last) > 0 {
+		w.consumer.MarkCommitRecords(b.last...)
+		var newest time.Time
+		for _, r := range b.last {
+			if r.Timestamp.After(newest) {
+				newest = r.Timestamp
+			}
+		}
+		w.task.Monitor.Bytes.Add(b.bytes)
+		w.task.Monitor.Progress(newest)
+	}
+	return b.err
+}
+
+// write settles the records up to end. When the sink refuses a group for a bad
+// record, it narrows in on that record and writes the others, in order.
+func (w *writer) write(ctx context.Context, end int) error {
+	records := w.batch.records
+	for size := end - w.settled; w.settled < end; {
+		group := records[w.settled:min(w.settled+size, end)]
+		err := w.sink.Write(ctx, group)
+		bad, known := plugin.BadIndex(err)
+		switch {
+		case err == nil:
+			w.task.Monitor.Records.Add(int64(len(group)))
+			size = min(2*size, end)
+		case plugin.ClassOf(err, plugin.ClassFatal) != plugin.ClassBadRecord:
+			return err
+		case known && bad > 0 && bad < len(group):
+			size = bad
+			continue
+		case len(group) > 1 && (!known || bad > 0):
+			size = len(group) / 2
+			continue
+		default:
+			group = group[:1]
+			f := &failure{stage: stagePut, class: w.task.Connector.TaskClass, err: err}
+			if err := w.postFailures(ctx, placedFailure{f, group[0].Origin, w.settled}); err != nil {
+				return err
+			}
+		}
+		if err := w.settle(ctx, group); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// settle marks a group that is part of a batch, so that it is not written twice
+// should the rest meet an outage or stop the task.
+func (w *writer) settle(ctx context.Context, group []data.Record) error {
+	b := &w.batch
+	w.settled += len(group)
+	if w.post.policy.Tolerate {
+		if err := w.postFailures(ctx); err != nil {
+			return err
+		}
+	}
+	// One consumed record may have become several, of which some are still to come.
+	var unfinished *data.Origin
+	switch {
+	case len(b.failures) > 0 && b.failures[0].at == w.settled:
+		unfinished = b.failures[0].origin
+	case w.settled < len(b.records):
+		unfinished = b.records[w.settled].Origin
+	default:
+		return nil // the batch is marked as a whole
+	}
+	marks := map[string]map[int32]kgo.EpochOffset{}
+	for i := range group {
+		if o := group[i].Origin; o != unfinished {
+			if marks[o.Topic] == nil {
+				marks[o.Topic] = map[int32]kgo.EpochOffset{}
+			}
+			marks[o.Topic][o.Partition] = kgo.EpochOffset{Epoch: o.LeaderEpoch, Offset: o.Offset + 1}
+		}
+	}
+	w.consumer.MarkCommitOffsets(marks)
+	return nil
+}
+
+// postFailures sends the dead letters of the failures up to the settled records, and of more, and waits for Kafka to have them.
+func (w *writer) postFailures(ctx context.Context, more ...placedFailure) error {
+	due := 0
+	for due < len(w.batch.failures) && w.batch.failures[due].at <= w.settled {
+		due++
+	}
+	failures := append(w.batch.failures[:due:due], more...)
+	w.batch.failures = w.batch.failures[due:]
+
+	var letters []*kgo.Record
+	var stop error
+	for i := 0; i < len(failures) && stop == nil; i++ {
+		l := sinkLetter(failures[i].origin, failures[i].failure)
+		var send bool
+		if send, stop = w.post.verdict(l); !send {
+			continue
+		}
+		record, err := w.address(ctx, l)
+		if err != nil {
+			return err
+		}
+		letters = append(letters, record)
+	}
+	if len(letters) > 0 {
+		if err := Ask(ctx, w.producer.Client, func(ctx context.Context) error { return w.producer.produceAll(ctx, letters) }); err != nil {
+			return fmt.Errorf("writing to the dead-letter topic %s: %w", w.post.policy.Topic, err)
+		}
+	}
+	return stop
+}
+
+func (w *writer) address(ctx context.Context, l *letter) (*kgo.Record, error) {
+	if w.producer == nil {
+		producer, err := w.task.openProducer(ctx, "dlq-producer")
+		if err != nil {
+			return nil, err
+		}
+		w.producer = producer
+	}
+	return w.post.address(ctx, w.producer, l)
+}

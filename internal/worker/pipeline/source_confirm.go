@@ -1,0 +1,104 @@
+package pipeline
+
+import (
+	"cmp"
+	"context"
+	"maps"
+	"slices"
+	"time"
+
+	"github.com/millrace-cdc/millrace/plugin"
+)
+
+// confirmer takes batches in order as Kafka acknowledges them, stores their
+// positions, and only then tells the source. store is the one place where
+// positions are written: with transactions, it is where one would commit.
+type confirmer struct {
+	task     *Task
+	producer *producer
+	// safe holds the latest acknowledged position of each partition, not yet stored.
+	safe     plugin.Positions
+	onStored []func()
+}
+
+func (c *confirmer) run(ctx context.Context, in <-chan *receipt) error {
+	c.safe = plugin.Positions{}
+	err := c.follow(ctx, in)
+	// What was acknowledged is safe whatever happened since.
+	return cmp.Or(err, c.store(context.WithoutCancel(ctx)))
+}
+
+func (c *confirmer) follow(ctx context.Context, in <-chan *receipt) error {
+	flush := time.NewTicker(max(c.task.Worker.FlushInterval, time.Millisecond))
+	defer flush.Stop()
+	watch := time.NewTicker(watchEvery)
+	defer watch.Stop()
+
+	var oldest *receipt
+	for {
+		next, settled := in, chan struct{}(nil)
+		if oldest != nil {
+			next, settled = nil, oldest.settled
+		}
+		var err error
+		select {
+		case oldest = <-next:
+			if oldest == nil {
+				return nil
+			}
+		case <-settled:
+			if oldest.rejected.Load() {
+				<-ctx.Done() // the rejection is its cause
+				return context.Cause(ctx)
+			}
+			err, oldest = c.accept(ctx, oldest), nil
+		case <-flush.C:
+			err = c.store(ctx)
+		case <-watch.C:
+			if oldest == nil {
+				continue
+			}
+			if stalled := c.producer.stalled(time.Since(oldest.sent)); stalled != nil {
+				c.task.Monitor.Outage(stalled)
+			}
+		case <-ctx.Done():
+			return context.Cause(ctx)
+		}
+		if err != nil {
+			return err
+		}
+	}
+}
+
+func (c *confirmer) accept(ctx context.Context, r *receipt) error {
+	monitor := c.task.Monitor
+	monitor.Records.Add(r.records)
+	monitor.Bytes.Add(r.bytes)
+	if !r.partial {
+		monitor.Progress(r.asOf)
+	}
+	for _, p := range r.positions {
+		c.safe[plugin.PartitionID(p.Partition)] = p
+	}
+	if r.onStored != nil {
+		c.onStored = append(c.onStored, r.onStored)
+	}
+	if r.urgent {
+		return c.store(ctx)
+	}
+	return nil
+}
+
+func (c *confirmer) store(ctx context.Context) error {
+	if len(c.safe) > 0 {
+		if err := c.task.Offsets.Save(ctx, c.task.Connector.Name, slices.Collect(maps.Values(c.safe))); err != nil {
+			return err
+		}
+		clear(c.safe)
+	}
+	for _, tell := range c.onStored {
+		tell()
+	}
+	c.onStored = nil
+	return nil
+}

@@ -1,0 +1,117 @@
+package worker
+
+import (
+	"context"
+	"maps"
+	"slices"
+
+	"github.com/twmb/franz-go/pkg/kadm"
+
+	"github.com/millrace-cdc/millrace/internal/worker/health"
+	"github.com/millrace-cdc/millrace/internal/worker/pipeline"
+	"github.com/millrace-cdc/millrace/plugin"
+)
+
+// Info is a connector as it is now, with its secrets masked.
+type Info struct {
+	Name string
+	// Type is "source", "sink" or "unknown".
+	Type   string
+	Config map[string]string
+	Status Status
+	Tasks  []TaskInfo
+}
+
+// TaskInfo is a task as it is now.
+type TaskInfo struct {
+	Config map[string]string
+	Status Status
+}
+
+// Status is the state of a connector or task, with the report that explains it.
+type Status struct {
+	State State
+	health.Report
+}
+
+// TypeOf returns "source" or "sink" for a connector's plugin, and otherwise "unknown".
+func TypeOf(p plugin.Plugin) string {
+	switch p.(type) {
+	case plugin.SourceType:
+		return "source"
+	case plugin.SinkType:
+		return "sink"
+	default:
+		return "unknown"
+	}
+}
+
+// Info describes a connector. It never waits for a change that is under way.
+func (w *Worker) Info(name string) (Info, error) {
+	c, err := w.find(name)
+	if err != nil {
+		return Info{}, err
+	}
+	target, planner, tasks := c.snapshot()
+	info := Info{Name: name, Type: TypeOf(c.spec.Plugin), Config: maps.Clone(c.shownConfig()), Status: statusOf(planner, target)}
+	for _, t := range tasks {
+		config := maps.Clone(info.Config)
+		maps.Copy(config, t.config)
+		config["task.class"] = c.spec.TaskClass
+		state := Paused
+		if t.loop != nil {
+			state = Running
+		}
+		info.Tasks = append(info.Tasks, TaskInfo{config, statusOf(t.loop, state)})
+	}
+	return info, nil
+}
+
+func statusOf(loop *health.Loop, state State) Status {
+	if loop == nil {
+		return Status{State: state}
+	}
+	report := loop.Report()
+	if report.Alarming() {
+		state = Failed
+	}
+	return Status{state, report}
+}
+
+// Topics returns the topics that a connector has used since the worker started or the list was reset.
+func (w *Worker) Topics(name string) ([]string, error) {
+	c, err := w.find(name)
+	if err != nil {
+		return nil, err
+	}
+	topics := []string{}
+	for topic := range c.topics.Range {
+		topics = append(topics, topic.(string))
+	}
+	slices.Sort(topics)
+	return topics, nil
+}
+
+// ResetTopics empties that list.
+func (w *Worker) ResetTopics(name string) error {
+	c, err := w.find(name)
+	if err == nil {
+		c.topics.Clear()
+	}
+	return err
+}
+
+// ClusterID asks the worker's Kafka for its id.
+func (w *Worker) ClusterID(ctx context.Context) (id string, err error) {
+	client, err := pipeline.Connect(ctx, w.Spec.Admin, w.Log)
+	if err != nil {
+		return "", err
+	}
+	defer client.Close()
+	err = pipeline.Ask(ctx, client, func(ctx context.Context) error {
+		metadata, err := kadm.NewClient(client.Client).BrokerMetadata(ctx)
+		id = metadata.Cluster
+		return err
+	})
+	return id, err
+}
