@@ -1,0 +1,98 @@
+// Package metrics shows a worker's connectors and tasks to Prometheus.
+package metrics
+
+import (
+	"net/http"
+	"strconv"
+	"strings"
+
+	"github.com/prometheus/client_golang/prometheus"
+	"github.com/prometheus/client_golang/prometheus/collectors"
+	"github.com/prometheus/client_golang/prometheus/promhttp"
+
+	"github.com/millrace-cdc/millrace/internal/worker"
+	"github.com/millrace-cdc/millrace/internal/worker/health"
+)
+
+// Handler serves the metrics of w and of the process. They are read when asked for, and cost nothing in between.
+func Handler(w *worker.Worker, version string) http.Handler {
+	registry := prometheus.NewRegistry()
+	registry.MustRegister(
+		collectors.NewGoCollector(),
+		collectors.NewProcessCollector(collectors.ProcessCollectorOpts{}),
+		prometheus.NewGaugeFunc(prometheus.GaugeOpts{
+			Name: "millrace_build_info", Help: "Always 1; the label has the version.", ConstLabels: prometheus.Labels{"version": version},
+		}, func() float64 { return 1 }),
+		collector{w},
+	)
+	return promhttp.HandlerFor(registry, promhttp.HandlerOpts{ErrorHandling: promhttp.ContinueOnError})
+}
+
+type collector struct{ worker *worker.Worker }
+
+// Describe declares nothing, as which series exist depends on the connectors.
+func (collector) Describe(chan<- *prometheus.Desc) {}
+
+func (c collector) Collect(out chan<- prometheus.Metric) {
+	for info := range c.worker.All {
+		name := strings.ToValidUTF8(info.Name, "\uFFFD")
+		connector := subject{out, "connector", prometheus.Labels{"connector": name, "type": info.Type}}
+		connector.status(info.Status)
+		connector.gauge("tasks", "How many tasks the connector has.", float64(len(info.Tasks)))
+		for i, t := range info.Tasks {
+			task := subject{out, "task", prometheus.Labels{"connector": name, "type": info.Type, "task": strconv.Itoa(i)}}
+			task.status(t.Status)
+			task.flow(t.Status.Report, info.Type == "sink")
+		}
+	}
+}
+
+// subject is a connector or task, whose metrics share a prefix and labels.
+type subject struct {
+	out    chan<- prometheus.Metric
+	kind   string
+	labels prometheus.Labels
+}
+
+func (s subject) desc(name, help string, moreLabels ...string) *prometheus.Desc {
+	return prometheus.NewDesc("millrace_"+s.kind+"_"+name, help, moreLabels, s.labels)
+}
+
+func (s subject) gauge(name, help string, value float64) {
+	s.out <- prometheus.MustNewConstMetric(s.desc(name, help), prometheus.GaugeValue, value)
+}
+
+func (s subject) counter(name, help string, value int64) {
+	s.out <- prometheus.MustNewConstMetric(s.desc(name, help), prometheus.CounterValue, float64(value))
+}
+
+func (s subject) status(status worker.Status) {
+	current := strings.ToLower(string(status.State))
+	if status.State == worker.Running {
+		current = [...]string{health.Well: "running", health.Waiting: "waiting", health.Retrying: "retrying"}[status.Condition]
+	}
+	desc := s.desc("state", "1 for the state that it is in, and 0 for the others.", "state")
+	for _, state := range []string{"running", "waiting", "retrying", "failed", "paused", "stopped"} {
+		value := 0.0
+		if state == current {
+			value = 1
+		}
+		s.out <- prometheus.MustNewConstMetric(desc, prometheus.GaugeValue, value, state)
+	}
+	s.counter("errors_total", "Failed attempts and bad records.", status.Errors)
+}
+
+func (s subject) flow(r health.Report, sink bool) {
+	s.counter("records_total", "Records that Kafka has acknowledged from a source, or that a sink has written.", r.Records)
+	s.counter("bytes_total", "The size of those records in Kafka, before compression.", r.Bytes)
+	s.counter("dead_letters_total", "Records sent to the dead-letter topic.", r.DeadLetters)
+	if !r.LastProgress.IsZero() {
+		s.gauge("last_progress_timestamp_seconds", "When the task last delivered something or found nothing to deliver.", float64(r.LastProgress.UnixMilli())/1000)
+	}
+	if r.LagKnown {
+		s.gauge("lag_seconds", "How old the newest delivered change was when it was delivered.", r.Lag.Seconds())
+	}
+	if sink {
+		s.gauge("backlog_records", "Records in the task's partitions that it has yet to write.", float64(r.Backlog))
+	}
+}
