@@ -67,6 +67,15 @@ func (w *Worker) Info(name string) (Info, error) {
 	return info, nil
 }
 
+// All yields the Info of each connector, in name order.
+func (w *Worker) All(yield func(Info) bool) {
+	for _, name := range w.Names() {
+		if info, err := w.Info(name); err == nil && !yield(info) { // one that was deleted meanwhile is left out
+			return
+		}
+	}
+}
+
 func statusOf(loop *health.Loop, state State) Status {
 	if loop == nil {
 		return Status{State: state}
