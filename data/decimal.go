@@ -160,7 +160,8 @@ func (d Decimal) AppendString(dst []byte) []byte {
 	if d.scale >= 0 && exponent >= -6 {
 		return d.AppendPlain(dst)
 	}
-	dst = append(signed, digits[0])
+	dst = signed
+	dst = append(dst, digits[0])
 	if len(digits) > 1 {
 		dst = append(append(dst, '.'), digits[1:]...)
 	}

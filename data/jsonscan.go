@@ -86,7 +86,8 @@ func scanContainer(text []byte, at, depthLeft int) (int, scanState) {
 	if at = SkipJSONSpace(text, at+1); byteAt(text, at) == closer {
 		return at + 1, scanPlain
 	}
-	for state := scanPlain; ; at = SkipJSONSpace(text, at+1) {
+	var state scanState
+	for ; ; at = SkipJSONSpace(text, at+1) {
 		if closer == '}' {
 			if byteAt(text, at) != '"' {
 				return at, scanInvalid

@@ -26,7 +26,7 @@ func configure(t testing.TB, name string, config map[string]string) (plugin.Conv
 }
 
 func TestStringOptionFaults(t *testing.T) {
-	for key, value := range map[string]string{"converter.encoding": "klingon", "value.serializer.encoding": "UTF-16"} {
+	for key, value := range map[string]string{"converter.encoding": "UTF-32", "value.serializer.encoding": "UTF-16"} {
 		if _, faults := configure(t, "StringConverter", map[string]string{key: value}); len(faults) != 1 || faults[0].Key != key {
 			t.Errorf("%s=%s gives the faults %v", key, value, faults)
 		}

@@ -80,11 +80,11 @@ func declareDefaults(o *plugin.Options) Defaults {
 func (c *converter) Encoder(_ context.Context, _ string, s *data.Schema) (plugin.Encoder, error) {
 	var prefix, suffix []byte
 	if c.withSchemas {
-		schema, err := appendSchema([]byte(`{"schema":`), s, c.options)
-		if err != nil {
+		var err error
+		if prefix, err = appendSchema([]byte(`{"schema":`), s, c.options); err != nil {
 			return nil, fmt.Errorf("schema %s: %w", s, err)
 		}
-		prefix, suffix = append(schema, `,"payload":`...), []byte("}")
+		prefix, suffix = append(prefix, `,"payload":`...), []byte("}")
 	}
 	codec := Compile(s, c.options)
 	return func(dst []byte, v data.Value) ([]byte, error) {
