@@ -120,13 +120,14 @@ func (c *Client) own(ctx context.Context, subject string, own Parsed, references
 
 // Writer returns the schema with which a record of a topic was written.
 func (c *Client) Writer(ctx context.Context, topic string, id ID) (*Schema, error) {
-	subject := ""
+	subject, place := "", fmt.Sprintf("topic %q", topic) // other strategies need the schema to name the subject
 	if c.strategy == byTopic {
 		subject = topic + "-" + c.part
+		place = fmt.Sprintf("subject %q", subject)
 	}
 	schema, err := c.byID.Get(id, func(id ID) (*Schema, error) { return c.fetch(ctx, subject, id) })
 	if err != nil {
-		return nil, fmt.Errorf("the %s schema of topic %q: %w", c.part, topic, err)
+		return nil, fmt.Errorf("%s: %w", place, err)
 	}
 	return schema, nil
 }

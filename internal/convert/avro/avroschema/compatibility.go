@@ -48,7 +48,7 @@ func (s *Schema) Sources(writer *Schema) [][]int {
 	sources := make([][]int, len(s.Fields))
 	for i, f := range s.Fields {
 		for _, name := range append([]string{f.Name}, f.Aliases...) {
-			if at, ok := positions[name]; ok && !slices.Contains(sources[i], at) {
+			if at, ok := positions[name]; ok {
 				sources[i] = append(sources[i], at)
 			}
 		}
@@ -135,7 +135,7 @@ func (c *comparison) checkNamed(reader, writer *Schema) bool {
 		c.path = append(c.path, f.Name)
 		switch {
 		case len(sources) > 1:
-			ok = c.report("its name and aliases match several fields")
+			ok = c.report("more than one of its name and aliases is a field of the other schema")
 		case len(sources) == 1:
 			ok = c.check(f.Schema, writer.Fields[sources[0]].Schema) && ok
 		case !f.HasDefault:
