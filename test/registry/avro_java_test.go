@@ -135,7 +135,7 @@ func (d avroDice) fields(place string, depth int) string {
 func ownEncoding(t *testing.T, a *avroschema.Schema, seed int) []byte {
 	mapping := avro.Mapping{Enhanced: true}
 	s, err := mapping.ToConnect(a, data.Optional[int32]{})
-	if err != nil || a.Kind != avroschema.Record {
+	if err != nil {
 		return nil
 	}
 	write, err := mapping.NewWriter(s, a)
@@ -200,7 +200,10 @@ func TestAvroCompatibilityTextAndResolutionEqualJavas(t *testing.T) {
 		q := &questions[i]
 		q.Reader, _, _ = avroDice{uint64(i / 2), uint64(i % 2)}.schema("", 3, false)
 		q.Writer, _, _ = avroDice{uint64(i / 2), uint64(1 - i%2)}.schema("", 3, false)
-		q.Value = ownEncoding(t, parseAvro(t, q.Writer), i)
+		// Bytes that stand alone are in Confluent's framing, not Avro's.
+		if writer := parseAvro(t, q.Writer); writer.Kind != avroschema.Bytes && parseAvro(t, q.Reader).Kind != avroschema.Bytes {
+			q.Value = ownEncoding(t, writer, i)
+		}
 	}
 	var compatible, resolved int
 	var golden []avroCase
@@ -219,22 +222,21 @@ func TestAvroCompatibilityTextAndResolutionEqualJavas(t *testing.T) {
 		if len(golden) < 200 && len(q.Writer) < 400 && len(q.Writer) > 60 && java.Compatible == (len(golden)%2 == 0) {
 			golden = append(golden, avroCase{Reader: q.Reader, Writer: q.Writer, Text: java.Text, Compatible: java.Compatible})
 		}
-		if java.Value == nil {
+		if java.Value == nil || t.Failed() {
 			continue
 		}
-		want, err := readAvro(reader, reader, java.Value)
-		if err != nil && strings.Contains(err.Error(), "Avro null outside") {
-			continue
+		want, javaErr := readAvro(reader, reader, java.Value)
+		got, err := readAvro(writer, reader, q.Value)
+		switch {
+		case javaErr != nil && err != nil: // Connect cannot hold the reader, or bytes that became a string are not UTF-8
+		case javaErr != nil || !got.Equal(want):
+			t.Errorf("Java resolves to %v (%v), and we to %v (%v)\nreader %s\nwriter %s", want, javaErr, got, err, q.Reader, q.Writer)
+		default:
+			resolved++
 		}
-		// Java repairs bytes that are read as a string, and we refuse them.
-		got, ourErr := readAvro(writer, reader, q.Value)
-		if err != nil || (!got.Equal(want) && (ourErr == nil || !strings.Contains(ourErr.Error(), "UTF-8"))) {
-			t.Fatalf("Java resolves to %v (%v), and we to %v (%v)\nreader %s\nwriter %s", want, err, got, ourErr, q.Reader, q.Writer)
-		}
-		resolved++
 	}
 	t.Logf("%d of %d pairs are compatible; %d values resolved", compatible, len(questions), resolved)
-	if compatible < len(questions)/4 || compatible > len(questions)*3/4 || resolved < 300 {
+	if compatible < len(questions)/4 || compatible > len(questions)*3/4 || resolved < 1000 {
 		t.Error("the generated pairs are too one-sided to prove much")
 	}
 	if os.Getenv("MILLRACE_GOLDEN") == "1" {
