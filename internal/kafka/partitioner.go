@@ -6,7 +6,7 @@ import (
 	"github.com/millrace-cdc/millrace/plugin"
 )
 
-// AnyPartition, as a record's Partition, leaves the choice to the partitioner.
+// AnyPartition as a record's Partition leaves the choice to the partitioner.
 const AnyPartition = -1
 
 // stickyBytes of records without a key go to one partition before the next is picked.
