@@ -110,8 +110,10 @@ func positionsOf(held map[string]heldPosition) plugin.Positions {
 // Load implements Offsets.
 func (f *OffsetFile) Load(_ context.Context, connector string) (plugin.Positions, error) {
 	f.mu.Lock()
-	defer f.mu.Unlock()
-	return positionsOf(f.held[connector]), nil
+	positions, changes := positionsOf(f.held[connector]), f.changes
+	f.mu.Unlock()
+	// A source may confirm its start position to its database, so after a failed write that must reach the disk first.
+	return positions, plugin.Outage(f.writeUpTo(changes))
 }
 
 // Save implements Offsets. A failed write is an outage, such as a full disk.

@@ -7,6 +7,7 @@ import (
 	"regexp"
 
 	"github.com/millrace-cdc/millrace/internal/java"
+	"github.com/millrace-cdc/millrace/internal/kafka"
 	"github.com/millrace-cdc/millrace/plugin"
 )
 
@@ -19,8 +20,8 @@ var illegalInTopic = regexp.MustCompile(`[^a-zA-Z0-9._-]`)
 
 // CheckTopic says why Kafka would refuse a topic name, if it would.
 func CheckTopic(name string) error {
-	if name == "" || name == "." || name == ".." || len(name) > maxTopicLength || illegalInTopic.MatchString(name) {
-		return fmt.Errorf("%.300q cannot be a topic's name: Kafka takes 1 to %d ASCII letters, digits, '.', '_' and '-'", name, maxTopicLength)
+	if !kafka.ValidTopicName(name) {
+		return fmt.Errorf("%.300q cannot be a topic's name: Kafka takes %s", name, kafka.TopicNameRule)
 	}
 	return nil
 }

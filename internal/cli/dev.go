@@ -1,0 +1,139 @@
+package cli
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"log/slog"
+	"maps"
+	"net"
+	"net/http"
+	"path/filepath"
+	"strconv"
+	"time"
+
+	"github.com/spf13/cobra"
+
+	"github.com/millrace-cdc/millrace/internal/api"
+	"github.com/millrace-cdc/millrace/internal/config"
+	"github.com/millrace-cdc/millrace/internal/kafka/broker"
+	"github.com/millrace-cdc/millrace/internal/logging"
+	"github.com/millrace-cdc/millrace/internal/registry/server"
+	"github.com/millrace-cdc/millrace/internal/worker/spec"
+)
+
+// embedded is a worker with a broker and a registry of its own, as dev and demo run it.
+type embedded struct {
+	catalog                       spec.Catalog
+	data, workerPath              string
+	kafkaPort, port, registryPort uint16
+}
+
+// addresses say where an embedded worker listens.
+type addresses struct{ kafka, rest, registry string }
+
+func (e *embedded) addFlags(cmd *cobra.Command, defaultData string) {
+	flags := cmd.Flags()
+	flags.StringVar(&e.data, "data", defaultData, "folder that keeps topics, positions and connectors")
+	flags.Uint16Var(&e.kafkaPort, "kafka-port", 9092, "port of the embedded broker; 0 picks a free one")
+	flags.Uint16Var(&e.port, "port", 8083, "port of the Connect REST API and /metrics")
+	flags.Uint16Var(&e.registryPort, "registry-port", 8081, "port of the embedded Schema Registry")
+	flags.Uint16("sql-port", 8088, "reserved for a SQL server; this release opens no such port")
+}
+
+func devCommand(catalog spec.Catalog) *cobra.Command {
+	e := &embedded{catalog: catalog}
+	cmd := &cobra.Command{
+		Use:     "dev [FILE...]",
+		Short:   "Run a worker with an embedded broker and Schema Registry",
+		Long:    "Run a worker with an embedded broker and Schema Registry, all on loopback. It is for development.\n\n" + fileHelp,
+		Example: "  millrace dev orders-source.properties\n  millrace dev --data /tmp/shop --worker extra.properties connectors/",
+		RunE: func(cmd *cobra.Command, args []string) error {
+			files, err := readConnectorFiles(args)
+			if err != nil {
+				return err
+			}
+			return e.run(cmd, files, func(at addresses) {
+				fmt.Fprintf(cmd.OutOrStdout(), "Kafka            %s\nConnect REST     %s\nSchema Registry  %s\nData             %s\n", at.kafka, at.rest, at.registry, e.data)
+			})
+		},
+	}
+	e.addFlags(cmd, "millrace-data")
+	cmd.Flags().StringVar(&e.workerPath, "worker", "", "a worker .properties `FILE` whose settings are added")
+	return cmd
+}
+
+func (e *embedded) run(cmd *cobra.Command, files []connectorFile, started func(addresses)) error {
+	log, levels := logging.New(cmd.ErrOrStderr())
+	workerConfig, err := e.workerConfig(cmd, log)
+	if err != nil {
+		return err
+	}
+	workerName := cmp.Or(e.workerPath, "worker")
+	// The broker writes to the data folder, so the configs are checked before its address is known.
+	if _, err := load(e.catalog, workerName, workerConfig, files); err != nil {
+		return err
+	}
+
+	kafka, err := broker.Start(broker.Config{Dir: filepath.Join(e.data, "kafka"), Port: int(e.kafkaPort), Logger: log})
+	if err != nil {
+		return err
+	}
+	workerConfig["bootstrap.servers"] = kafka.Addr()
+	s, err := load(e.catalog, workerName, workerConfig, files)
+	if err == nil {
+		err = e.withRegistry(cmd.Context(), kafka.Addr(), log, func(registryURL string) error {
+			return s.run(cmd.Context(), log, levels, func(url string) { started(addresses{kafka.Addr(), url, registryURL}) })
+		})
+	}
+	return errors.Join(err, kafka.Close())
+}
+
+// workerConfig has the converters of Kafka's sample worker, then the user's settings, then what the flags decide.
+func (e *embedded) workerConfig(cmd *cobra.Command, log *slog.Logger) (map[string]string, error) {
+	const json = "org.apache.kafka.connect.json.JsonConverter"
+	listener := "http://" + loopback(e.port)
+	props := map[string]string{"key.converter": json, "value.converter": json, "listeners": listener}
+	if e.workerPath != "" {
+		added, err := config.ReadProperties(e.workerPath)
+		if err != nil {
+			return nil, err
+		}
+		maps.Copy(props, added)
+	}
+	if cmd.Flags().Changed("port") {
+		props["listeners"] = listener
+	}
+	for key, value := range map[string]string{"bootstrap.servers": "127.0.0.1:9092", "offset.storage.file.filename": filepath.Join(e.data, "offsets")} {
+		if props[key] != "" {
+			log.Warn(key + " has no effect: dev uses its own broker and data folder; to use yours, run millrace standalone")
+		}
+		props[key] = value
+	}
+	return props, nil
+}
+
+func loopback(port uint16) string { return net.JoinHostPort("127.0.0.1", strconv.Itoa(int(port))) }
+
+// withRegistry serves the registry while run runs.
+func (e *embedded) withRegistry(ctx context.Context, kafka string, log *slog.Logger, run func(url string) error) error {
+	listener, err := net.Listen("tcp", loopback(e.registryPort))
+	if err != nil {
+		return fmt.Errorf("the Schema Registry cannot listen: %w; choose another --registry-port", err)
+	}
+	defer listener.Close()
+	registry, err := server.Open(ctx, []string{kafka}, log)
+	if err != nil {
+		return err
+	}
+	defer registry.Close()
+	httpServer := &http.Server{Handler: api.GuardLoopback(registry), ReadHeaderTimeout: time.Minute}
+	defer httpServer.Close()
+	go func() {
+		if err := httpServer.Serve(listener); !errors.Is(err, http.ErrServerClosed) {
+			log.Error("the Schema Registry has stopped", "error", err)
+		}
+	}()
+	return run("http://" + listener.Addr().String())
+}

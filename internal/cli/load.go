@@ -1,0 +1,96 @@
+package cli
+
+import (
+	"fmt"
+	"strings"
+
+	"github.com/millrace-cdc/millrace/internal/api"
+	"github.com/millrace-cdc/millrace/internal/config"
+	"github.com/millrace-cdc/millrace/internal/worker"
+	"github.com/millrace-cdc/millrace/internal/worker/spec"
+	"github.com/millrace-cdc/millrace/plugin"
+)
+
+// setup is a worker's config and its connectors' configs, all found sound.
+type setup struct {
+	worker     *spec.Worker
+	api        *api.Settings
+	notices    plugin.Faults
+	connectors []worker.FileConnector
+}
+
+// connectorFile is a connector's config, or the reason why its file could not be read.
+type connectorFile struct {
+	path string
+	config.Connector
+	err error
+}
+
+func readConnectorFiles(paths []string) ([]connectorFile, error) {
+	paths, err := config.ConnectorFiles(paths)
+	files := make([]connectorFile, len(paths))
+	for i, path := range paths {
+		files[i].path = path
+		files[i].Connector, files[i].err = config.ReadConnector(path)
+	}
+	return files, err
+}
+
+// configFaults is every fault of every file, one on a line.
+type configFaults []string
+
+func (f configFaults) Error() string {
+	count := fmt.Sprintf("%d faults", len(f))
+	if len(f) == 1 {
+		count = "a fault"
+	}
+	return fmt.Sprintf("the config has %s, and nothing was started:\n  %s", count, strings.Join(f, "\n  "))
+}
+
+func (f *configFaults) add(path string, faults ...plugin.Fault) {
+	for _, fault := range faults {
+		*f = append(*f, fmt.Sprintf("%s: %s: %s", path, fault.Key, fault.Message))
+	}
+}
+
+// load checks all the configs, without connecting or writing, and reports all their faults at once.
+func load(catalog spec.Catalog, workerPath string, workerConfig map[string]string, files []connectorFile) (*setup, error) {
+	s := &setup{}
+	var reading spec.Reading
+	s.worker, reading = spec.ReadWorker(workerConfig, catalog, func(o *plugin.Options) { s.api = api.Declare(o) })
+	s.notices = reading.Notices
+	var faults configFaults
+	faults.add(workerPath, reading.Faults...)
+	// A connector inherits some of the worker's options, and with them their faults.
+	ofWorker := map[plugin.Fault]bool{}
+	for _, fault := range reading.Faults {
+		ofWorker[fault] = true
+	}
+
+	pathOf := map[string]string{}
+	for _, file := range files {
+		if file.err != nil {
+			faults = append(faults, file.err.Error())
+			continue
+		}
+		connector, reading := s.worker.ReadConnector(file.Config, config.FromFile)
+		target, err := worker.ParseTarget(file.InitialState)
+		if err != nil {
+			reading.Faults.Add("initial_state", "%v", err)
+		}
+		if other, taken := pathOf[connector.Name]; taken && connector.Name != "" {
+			reading.Faults.Add("name", "%q is also the name of the connector in %s: give each its own", connector.Name, other)
+		}
+		pathOf[connector.Name] = file.path
+		for _, fault := range reading.Faults {
+			if _, own := file.Config[fault.Key]; own || !ofWorker[fault] {
+				faults.add(file.path, fault)
+			}
+		}
+		s.connectors = append(s.connectors, worker.FileConnector{Config: file.Config, Target: target})
+	}
+	if len(faults) > 0 {
+		return nil, faults
+	}
+	return s, nil
+}

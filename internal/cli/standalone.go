@@ -1,0 +1,99 @@
+package cli
+
+import (
+	"context"
+	"errors"
+	"log/slog"
+	"os"
+	"path/filepath"
+
+	"github.com/spf13/cobra"
+
+	"github.com/millrace-cdc/millrace/internal/config"
+	"github.com/millrace-cdc/millrace/internal/logging"
+	"github.com/millrace-cdc/millrace/internal/store"
+	"github.com/millrace-cdc/millrace/internal/worker"
+	"github.com/millrace-cdc/millrace/internal/worker/health"
+	"github.com/millrace-cdc/millrace/internal/worker/spec"
+)
+
+const fileHelp = `Each FILE is a connector in .properties or .json (flat, or {"name", "config"}), or a folder of them.`
+
+func standaloneCommand(catalog spec.Catalog) *cobra.Command {
+	return &cobra.Command{
+		Use:     "standalone WORKER [FILE...]",
+		Short:   "Run a worker on your Kafka, as connect-standalone does",
+		Long:    "Run a worker on your Kafka, as connect-standalone does.\n\nWORKER is a Kafka Connect worker's .properties file.\n" + fileHelp,
+		Example: "  millrace standalone worker.properties orders-source.properties orders-sink.json",
+		RunE: func(cmd *cobra.Command, args []string) error {
+			if len(args) == 0 {
+				return errors.New("name the worker's .properties file; to try Millrace without Kafka, run millrace demo or millrace dev")
+			}
+			workerConfig, err := config.ReadProperties(args[0])
+			if err != nil {
+				return err
+			}
+			files, err := readConnectorFiles(args[1:])
+			if err != nil {
+				return err
+			}
+			s, err := load(catalog, args[0], workerConfig, files)
+			if err != nil {
+				return err
+			}
+			log, levels := logging.New(cmd.ErrOrStderr())
+			return s.run(cmd.Context(), log, levels, func(string) {})
+		},
+	}
+}
+
+// run runs the worker and its REST API until ctx ends, and then drains. It calls started with the API's URL.
+func (s *setup) run(ctx context.Context, log *slog.Logger, levels *logging.Levels, started func(url string)) error {
+	for _, notice := range s.notices {
+		log.Warn(notice.Key + " " + notice.Message)
+	}
+	offsetPath, err := filepath.Abs(s.worker.OffsetFile)
+	if err != nil {
+		return err
+	}
+	offsets, err := store.OpenOffsetFile(offsetPath)
+	if err != nil {
+		return err
+	}
+	defer offsets.Close()
+	connectors, err := store.OpenConnectorFile(offsetPath + ".connectors.json")
+	if err != nil {
+		return err
+	}
+	server, err := s.api.Listen(log)
+	if err != nil {
+		return err
+	}
+	defer server.Close()
+	host, err := os.Hostname()
+	if err != nil {
+		return err
+	}
+
+	w, err := worker.Start(worker.Config{Spec: s.worker, ID: host + ":" + offsetPath, Offsets: offsets, Connectors: connectors, Log: log}, s.connectors)
+	if err != nil {
+		return err
+	}
+	log.Info("Millrace "+version+" started", "rest", server.URL(), "connectors", len(w.Names()))
+	// Tasks report their own outages. This tells a worker without any that its Kafka is out of reach.
+	greeting := health.Supervise(log, spec.DefaultRetryDelay, func(ctx context.Context, _ *health.Monitor) error {
+		if len(w.Names()) > 0 {
+			return nil
+		}
+		_, err := w.ClusterID(ctx)
+		return err
+	})
+	started(server.URL())
+
+	err = server.Serve(ctx, w, levels, version)
+	log.Info("stopping: delivering what was read")
+	health.Stop(ctx, greeting)
+	w.Close()
+	log.Info("stopped")
+	return err
+}

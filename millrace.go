@@ -1,0 +1,38 @@
+// Package millrace is the millrace command as a library, so that a custom build
+// can add plugins of its own:
+//
+//	func main() { millrace.Main(mytransform.Type()) }
+package millrace
+
+import (
+	"os"
+	"slices"
+
+	"github.com/millrace-cdc/millrace/internal/cli"
+	"github.com/millrace-cdc/millrace/internal/convert"
+	"github.com/millrace-cdc/millrace/internal/convert/avro"
+	"github.com/millrace-cdc/millrace/internal/convert/jsonconv"
+	jdbcsink "github.com/millrace-cdc/millrace/internal/sink/jdbc"
+	jdbcsource "github.com/millrace-cdc/millrace/internal/source/jdbc"
+	"github.com/millrace-cdc/millrace/internal/transform"
+	"github.com/millrace-cdc/millrace/plugin"
+)
+
+// Plugins returns the built-in plugins.
+func Plugins() []plugin.Plugin {
+	return slices.Concat(
+		[]plugin.Plugin{
+			jdbcsource.Type(),
+			jdbcsink.Type(),
+			jsonconv.Type(),
+			avro.Type(),
+		},
+		convert.Types(),
+		transform.Types(),
+	)
+}
+
+// Main runs the command line with the built-in plugins and the extra ones, and exits.
+func Main(extra ...plugin.Plugin) {
+	os.Exit(cli.Run(append(Plugins(), extra...)))
+}
