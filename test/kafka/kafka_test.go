@@ -63,7 +63,12 @@ func patient(t *testing.T) context.Context {
 // client connects to the plaintext listener, unless props say otherwise.
 func (c *cluster) client(t *testing.T, role kafka.Role, props rig.Props, extra ...kgo.Opt) *kafka.Client {
 	t.Helper()
-	settings, faults, _ := kafka.Parse(role, kafka.Layer{Props: rig.Props{"bootstrap.servers": c.Addr}.With(props)})
+	return newClient(t, role, rig.Props{"bootstrap.servers": c.Addr}.With(props), extra...)
+}
+
+func newClient(t *testing.T, role kafka.Role, props rig.Props, extra ...kgo.Opt) *kafka.Client {
+	t.Helper()
+	settings, faults, _ := kafka.Parse(role, kafka.Layer{Props: props})
 	rig.Must(t, faults.Err())
 	client, err := settings.NewClient(slog.New(slog.DiscardHandler), extra...)
 	rig.Must(t, err)
