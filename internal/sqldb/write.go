@@ -30,6 +30,8 @@ type Loader interface {
 	// if it is known, is that of its set. If a table is no longer as it was
 	// inspected, nothing is written, and the error may be [ErrChanged] or any other.
 	Apply(ctx context.Context, sets []Set) error
+	// Close releases what the loader holds, and then closes its connection.
+	Close()
 }
 
 // ErrChanged says that a table was altered since it was inspected.

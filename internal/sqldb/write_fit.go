@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"math"
+	"math/bits"
 	"strconv"
 	"strings"
 
@@ -45,10 +46,10 @@ func Mismatch(v data.Value) error {
 
 // FitBool gives a boolean.
 func FitBool(v data.Value) (data.Value, error) {
-	switch kind := v.Kind(); {
-	case kind == data.KindBool:
+	switch v.Kind() {
+	case data.KindBool:
 		return v, nil
-	case kind == data.KindString:
+	case data.KindString:
 		b, err := strconv.ParseBool(v.Text())
 		if err != nil {
 			return v, errors.New("the text is neither true nor false")
@@ -67,7 +68,11 @@ func FitInt(lowest, highest int64) Fit {
 
 func fitInt(v data.Value, lowest, highest int64) (data.Value, error) {
 	n := v.Int()
-	if !v.Kind().IsInt() {
+	switch kind, f := v.Kind(), v.Float(); {
+	case kind.IsInt():
+	case (kind == data.KindFloat32 || kind == data.KindFloat64) && f == math.Trunc(f) && f >= -1<<63 && f < 1<<63:
+		n = int64(f) // all its digits, where printing gives only enough to tell it from its neighbours
+	default:
 		number, err := FitNumber(v)
 		if err != nil {
 			return v, err
@@ -173,27 +178,32 @@ func AppendCanonical(dst []byte, d data.Decimal) []byte {
 	return append(strconv.AppendInt(append(dst, 'e'), int64(high), 10), ';')
 }
 
-// FitFloat gives a float of 32 or 64 bits. A number fits if the float is that
-// number or prints as it, so 0.1 fits and 16777217 does not fit 32 bits.
-func FitFloat(bits int) Fit {
+// FitFloat gives a float of 32 or 64 bits. An integer fits if the float is that very
+// number, and a fraction also if the float prints as it, as 0.1 does.
+func FitFloat(width int) Fit {
+	mantissa := map[int]int{32: 24, 64: 53}[width]
 	var given, held []byte
 	return func(v data.Value) (data.Value, error) {
-		if kind := v.Kind(); kind == data.KindFloat32 || kind == data.KindFloat64 && (bits == 64 || float64(float32(v.Float())) == v.Float()) {
+		if kind := v.Kind(); kind == data.KindFloat32 || kind == data.KindFloat64 && (width == 64 || float64(float32(v.Float())) == v.Float()) {
 			return v, nil
 		}
-		if n := v.Int(); v.Kind().IsInt() && n > -1<<24 && n < 1<<24 {
-			return data.Float64(float64(n)), nil
+		if v.Kind().IsInt() {
+			size := uint64(max(v.Int(), -v.Int()))
+			if bits.Len64(size)-bits.TrailingZeros64(size) > mantissa {
+				return v, ErrRounded
+			}
+			return data.Float64(float64(v.Int())), nil
 		}
 		number, err := FitNumber(v)
 		if err != nil || number.Kind() != data.KindDecimal {
 			return number, err
 		}
 		given = number.Decimal().AppendString(given[:0])
-		f, err := strconv.ParseFloat(string(given), bits)
+		f, err := strconv.ParseFloat(string(given), width)
 		if err != nil {
 			return v, ErrRange
 		}
-		printed, _ := data.ParseDecimal(string(strconv.AppendFloat(held[:0], f, 'e', -1, bits))) // f is finite
+		printed, _ := data.ParseDecimal(string(strconv.AppendFloat(held[:0], f, 'e', -1, width))) // f is finite
 		given, held = AppendCanonical(given[:0], number.Decimal()), AppendCanonical(held[:0], printed)
 		if !bytes.Equal(given, held) {
 			return v, ErrRounded
@@ -243,9 +253,9 @@ func FitText(f Input, clock WriteClock) Fit {
 
 // appendFloat writes the fewest digits that read back as v.
 func appendFloat(dst []byte, v data.Value) []byte {
-	f, bits, format := v.Float(), 64, byte('f')
+	f, width, format := v.Float(), 64, byte('f')
 	if v.Kind() == data.KindFloat32 {
-		bits = 32
+		width = 32
 	}
 	switch size := math.Abs(f); {
 	case math.IsInf(f, 1):
@@ -255,7 +265,7 @@ func appendFloat(dst []byte, v data.Value) []byte {
 	case size >= 1e21 || size != 0 && size < 1e-7:
 		format = 'e'
 	}
-	return strconv.AppendFloat(dst, f, format, -1, bits)
+	return strconv.AppendFloat(dst, f, format, -1, width)
 }
 
 // FractionDigits returns the most significant digits that follow any point in text.

@@ -3,6 +3,7 @@
 package sink
 
 import (
+	"errors"
 	"fmt"
 	"strings"
 	"testing"
@@ -122,6 +123,25 @@ func TestPostgresDeferredConstraint(t *testing.T) {
 	f.Write(task, rows("t", suite.Secret)[0])
 	f.Fails(plugin.ClassBadRecord, `"once"`, task, rows("t", suite.Secret)[1])
 	f.Expect("SELECT count(*) FROM t", "1")
+}
+
+func TestPostgresReplansAsATableGrows(t *testing.T) {
+	f := newFixture(t)
+	f.Exec(`CREATE TABLE t (id bigint PRIMARY KEY) WITH (autovacuum_enabled = false); CREATE TABLE scans (n bigint); ANALYZE t;
+		CREATE FUNCTION note() RETURNS trigger LANGUAGE plpgsql AS $$ BEGIN
+			INSERT INTO scans SELECT pg_stat_get_xact_numscans('t_pkey'::regclass); RETURN NULL; END $$;
+		CREATE TRIGGER note AFTER DELETE ON t EXECUTE FUNCTION note()`)
+	task := f.Task(suite.Replica())
+	for id := range 20 { // enough for the server to settle on a plan
+		f.Write(task, suite.Tombstone("t", id))
+	}
+	f.Exec("INSERT INTO t SELECT generate_series(1, 50000); TRUNCATE scans")
+	rig.Eventually(t, "a delete to use the index", func() error {
+		if f.Write(task, suite.Tombstone("t", 1)); f.Query("SELECT max(n) FROM scans") == "0" {
+			return errors.New("it reads the whole table")
+		}
+		return nil
+	})
 }
 
 func TestPostgresManySchemas(t *testing.T) {

@@ -91,6 +91,9 @@ func TestPostgresExistingColumns(t *testing.T) {
 		{"bigint", decimal("7.00"), "7"},
 		{"bigint", decimal("9223372036854775808"), refused},
 		{"bigint", stamp("2024-01-01T00:00:00Z"), refused},
+		{"bigint", double(1 << 62), "4611686018427387904"},
+		{"float8", long(math.MinInt64), "-9.223372036854776e+18"},
+		{"float8", long(4611686018427388000), refused},
 		{"boolean", long(1), "true"},
 		{"boolean", long(2), refused},
 		{"real", double(0.1), "0.1"},
@@ -184,6 +187,22 @@ func TestPostgresReadsOurNumerics(t *testing.T) {
 	if !slices.Equal(got, want) {
 		t.Fatalf("the numbers differ:\n got %.400s\nwant %.400s", strings.Join(got, " "), strings.Join(want, " "))
 	}
+}
+
+func TestPostgresTakesWhatOurSourceSends(t *testing.T) {
+	f := newFixture(t)
+	f.Exec(`CREATE TYPE mood AS ENUM ('calm'); CREATE TYPE pair AS (a int, b text);
+		CREATE TABLE t (id int PRIMARY KEY, u uuid, j json, jb jsonb, e mood, p pair, n numeric, np numeric(30,4), m money, v varchar(4), c char(4),
+			b1 bit(1), b8 bit(8), b12 bit(12), vb varbit, ip inet, span interval, ia int[], ta timestamptz[], r int4range, o oid, doc tsvector,
+			d date, tm time, ts timestamp, tz timestamptz, f4 real, bin bytea);
+		CREATE TABLE copy (LIKE t INCLUDING ALL);
+		INSERT INTO t VALUES (1, gen_random_uuid(), '{"a": 1}', '[1.50]', 'calm', (1, 'a b'), 1.5, -12345678901234567890.1234, 12.34, 'ab ', 'ab',
+			'1', '10000001', '100000000011', '101', '2001:db8::1/64', '1 mon -2 days 00:00:00.000001', '[0:1]={1,NULL}', ARRAY[now()], '[1,5)', 4294967295, 'a:1',
+			'0044-03-15 BC', '23:59:59.999', '1500-06-01 12:00:00.001', '2024-11-03 08:30:00+00', 0.1, '\x00ff');
+		INSERT INTO t (id, ts, tz) VALUES (2, 'infinity', '-infinity')`)
+	zone := suite.Props{"db.timezone": "America/Los_Angeles"}
+	f.Write(f.Task(zone, suite.Upserts(), suite.Props{"table.name.format": "copy"}), f.Read("t", 2, zone)...)
+	f.Expect("SELECT copy::text FROM copy ORDER BY id", f.Query("SELECT t::text FROM t ORDER BY id"))
 }
 
 func TestPostgresCreatesArrays(t *testing.T) {

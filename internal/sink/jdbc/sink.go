@@ -33,5 +33,5 @@ func (c *config) Open(ctx context.Context, host plugin.Host) (plugin.SinkTask, e
 	if err != nil {
 		return nil, err
 	}
-	return &task{conn: conn, catalog: newCatalog(c, conn, host.Logger()), batch: newBatch(c.batchSize)}, nil
+	return &task{catalog: newCatalog(c, conn, host.Logger()), batch: newBatch(c.batchSize)}, nil
 }

@@ -82,6 +82,21 @@ func TestSQLiteTriggerTextStaysOutOfErrors(t *testing.T) {
 	f.Refuses(0, "trigger", f.Task(), suite.Record("t", suite.Struct("v", data.TypeString), suite.Secret))
 }
 
+// SQLite removes the write-ahead log when the last connection has really ended.
+func TestSQLiteCloseLetsGoOfTheFile(t *testing.T) {
+	path := filepath.Join(t.TempDir(), "test.db")
+	t.Run("task", func(t *testing.T) {
+		f := suite.Fixture{T: t, Database: suite.Database{Props: suite.Props{"connection.url": "jdbc:sqlite:" + path + "?journal_mode=WAL"}}}
+		f.Write(f.Task(suite.Automatic()), suite.Record("t", suite.Struct("id", data.TypeInt64), 1))
+		if _, err := os.Stat(path + "-wal"); err != nil {
+			t.Fatal(err)
+		}
+	})
+	if _, err := os.Stat(path + "-wal"); !errors.Is(err, fs.ErrNotExist) {
+		t.Fatalf("the log is still there: %v", err)
+	}
+}
+
 func TestCheckCreatesNoFile(t *testing.T) {
 	path := filepath.Join(t.TempDir(), "absent.db")
 	f := suite.Fixture{T: t, Database: suite.Database{Props: suite.Props{"connection.url": "jdbc:sqlite:" + path}}}

@@ -13,7 +13,6 @@ import (
 const maxSurprises = 8
 
 type task struct {
-	conn    sqldb.Conn
 	catalog *catalog
 	plans   data.Plans[kind, *plan]
 	batch   *batch
@@ -135,6 +134,6 @@ func (t *task) replan() {
 
 // Close implements plugin.SinkTask.
 func (t *task) Close() error {
-	t.conn.Close()
+	t.catalog.loader.Close()
 	return nil
 }

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"strings"
+	"time"
 
 	"github.com/jackc/pgx/v5"
 
@@ -20,6 +21,8 @@ type loader struct {
 	queue queue
 	// prepared holds the text of the statements that are prepared on the server.
 	prepared map[string]bool
+	// planned is when their plans were last discarded.
+	planned time.Time
 }
 
 // Loader implements sqldb.Writer.

@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"time"
 
 	"github.com/jackc/pgx/v5/pgconn"
 	"github.com/jackc/pgx/v5/pgtype"
@@ -23,6 +24,9 @@ const (
 	maxQueueStatements = 512
 	// maxPrepared bounds the server's memory under schemas that keep changing.
 	maxPrepared = 512
+	// planLifetime is how long the server may keep a plan. One made for an empty table
+	// reads all of it for each delete, and would be kept until the table is analyzed.
+	planLifetime = 250 * time.Millisecond
 
 	noSet = -1
 )
@@ -62,8 +66,11 @@ func (l *loader) Apply(ctx context.Context, sets []sqldb.Set) error {
 // transact returns, with an error, the index of the set that caused it or noSet.
 func (l *loader) transact(ctx context.Context, sets []sqldb.Set) (failed int, err error) {
 	// At a higher level the check of the tables would read an old catalog.
-	l.queue.batch.ExecParams("BEGIN ISOLATION LEVEL READ COMMITTED", nil, nil, nil, nil)
-	l.queue.sets = append(l.queue.sets, noSet)
+	l.queue.command("BEGIN ISOLATION LEVEL READ COMMITTED")
+	if time.Since(l.planned) > planLifetime {
+		l.queue.command("DISCARD PLANS")
+		l.planned = time.Now()
+	}
 
 	var tables []*destination
 	for i, set := range sets {
@@ -147,6 +154,11 @@ func (l *loader) flush(ctx context.Context) (values []string, failed int, err er
 	return values, noSet, err
 }
 
+func (q *queue) command(sql string) {
+	q.batch.ExecParams(sql, nil, nil, nil, nil)
+	q.sets = append(q.sets, noSet)
+}
+
 func (q *queue) reset() { q.batch, q.sets, q.bytes = pgconn.Batch{}, q.sets[:0], 0 }
 
 // encode returns an array for each column, valid until the next call.
@@ -193,7 +205,7 @@ func (l *loader) discreet(err error) error {
 	if !ok {
 		return l.classify(err)
 	}
-	raised := server.Routine == "exec_stmt_raise"
+	raised := server.Routine == "exec_stmt_raise" || server.InternalQuery != ""
 	told := &pgconn.PgError{Severity: server.Severity, Code: server.Code, Message: server.Message}
 	if raised || !isTransient(server.Code) && !inClass(server.Code, "0A", "25", "3F", "42", "55") {
 		told.Message = conditionOf(server.Code, raised)

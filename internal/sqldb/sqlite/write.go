@@ -191,16 +191,26 @@ func (l *loader) prepare(ctx context.Context, text string) (*sql.Stmt, error) {
 		return prepared, nil
 	}
 	if len(l.prepared) >= maxPrepared {
-		for _, old := range l.prepared {
-			old.Close()
-		}
-		clear(l.prepared)
+		l.closePrepared()
 	}
 	prepared, err := l.db.PrepareContext(ctx, text)
 	if err == nil {
 		l.prepared[text] = prepared
 	}
 	return prepared, err
+}
+
+func (l *loader) closePrepared() {
+	for _, prepared := range l.prepared {
+		prepared.Close()
+	}
+	clear(l.prepared)
+}
+
+// Close implements sqldb.Loader. SQLite keeps the file open for as long as a statement is.
+func (l *loader) Close() {
+	l.closePrepared()
+	l.conn.Close()
 }
 
 func argumentOf(v data.Value) any {

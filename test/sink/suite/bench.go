@@ -10,29 +10,38 @@ import (
 	"github.com/millrace-cdc/millrace/internal/sink/jdbc"
 )
 
-// Benchmark writes new rows of eight columns in batches of several sizes. An operation is a row.
+// Benchmark writes new rows of eight columns in batches of several sizes. As a
+// replica, every tenth record deletes an earlier row. An operation is a record.
 func Benchmark(b *testing.B, connection Props, db *sql.DB) {
 	row := Struct("id", data.TypeInt64, "quantity", data.TypeInt32, "name", data.TypeString, "email", data.TypeString,
 		"price", Optional(data.DecimalSpec(2)), "paid", data.TypeBoolean, "at", Optional(data.TimestampSpec()), "weight", data.TypeFloat64)
-	for _, mode := range []string{"insert", "upsert"} {
+	for _, mode := range []string{"insert", "upsert", "replica"} {
 		for _, size := range []int{10, 1000, 5000, 30_000} {
 			b.Run(fmt.Sprint(mode, "/", size), func(b *testing.B) {
 				_, err := db.Exec("DROP TABLE IF EXISTS orders")
 				must(b, err)
-				task := Open(b, Configure(b, jdbc.Type(), connection, Automatic(), Upserts(), Props{"insert.mode": mode}))
+				config := map[string]Props{"insert": {"insert.mode": "insert"}, "replica": Replica()}[mode]
+				task := Open(b, Configure(b, jdbc.Type(), connection, Automatic(), Upserts(), config))
 				records := make([]data.Record, size)
 				for i := range records {
-					records[i] = Record("orders", row, -1, data.Int32(int32(i)), fmt.Sprint("customer ", i), fmt.Sprintf("customer%d@example.com", i),
-						data.NewDecimal(int64(i)*199, 2).Value(), data.Bool(i%2 == 0), data.Instant(1.7e12+int64(i)), data.Float64(float64(i)/8))
+					records[i] = Keyed(-1, Record("orders", row, -1, data.Int32(int32(i)), fmt.Sprint("customer ", i), fmt.Sprintf("customer%d@example.com", i),
+						data.NewDecimal(int64(i)*199, 2).Value(), data.Bool(i%2 == 0), data.Instant(1.7e12+int64(i)), data.Float64(float64(i)/8)))
 				}
 				must(b, task.Write(b.Context(), records[:1]))
+				for i := 9; mode == "replica" && i < size; i += 10 {
+					records[i] = Tombstone("orders", 0)
+				}
 				b.ReportAllocs()
 				b.ResetTimer()
 				start := cpuNanos(b)
 				for done := 0; done < b.N; done += size {
 					batch := records[:min(size, b.N-done)]
 					for i := range batch {
-						batch[i].Value.Items()[0] = data.Int64(int64(done + i))
+						if batch[i].Key = data.Int64(int64(done + i)); batch[i].Value.IsNull() {
+							batch[i].Key = data.Int64(int64(done+i) / 2)
+						} else {
+							batch[i].Value.Items()[0] = batch[i].Key
+						}
 					}
 					must(b, task.Write(b.Context(), batch))
 				}

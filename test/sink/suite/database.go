@@ -2,12 +2,15 @@ package suite
 
 import (
 	"database/sql"
+	"maps"
 	"strings"
 	"testing"
 
 	"github.com/millrace-cdc/millrace/data"
 	"github.com/millrace-cdc/millrace/internal/sink/jdbc"
+	source "github.com/millrace-cdc/millrace/internal/source/jdbc"
 	"github.com/millrace-cdc/millrace/plugin"
+	"github.com/millrace-cdc/millrace/plugin/plugintest"
 )
 
 // Secret stands for a row's contents, which no error may show.
@@ -75,20 +78,33 @@ func (f Fixture) Write(task plugin.SinkTask, records ...data.Record) {
 	must(f, task.Write(f.Context(), records))
 }
 
-// Fails writes one batch, which must fail with an error of that class, with those words and without the [Secret].
-func (f Fixture) Fails(class plugin.Class, words string, task plugin.SinkTask, records ...data.Record) error {
+// Read returns the first records that the JDBC source makes of a table.
+func (f Fixture) Read(table string, n int, config Props) []data.Record {
 	f.Helper()
-	err := task.Write(f.Context(), records)
+	props := Props{"mode": "bulk", "table.whitelist": table, "poll.interval.ms": "3600000"}
+	maps.Copy(props, f.Props)
+	maps.Copy(props, config)
+	return plugintest.Start(f, plugintest.NewSource(f, source.Type(), props), 1, &plugintest.Host{}).AwaitRecords(n)[:n]
+}
+
+// Fails writes one batch, which must fail with an error of that class, with those words and without the [Secret].
+func (f Fixture) Fails(class plugin.Class, words string, task plugin.SinkTask, records ...data.Record) {
+	f.Helper()
+	f.expectError(task.Write(f.Context(), records), class, words)
+}
+
+func (f Fixture) expectError(err error, class plugin.Class, words string) {
+	f.Helper()
 	if err == nil || plugin.ClassOf(err, ^class) != class || !strings.Contains(err.Error(), words) || strings.Contains(err.Error(), Secret) {
 		f.Fatalf("got an error of class %d: %v\nwant one of class %d that has %q and no contents", plugin.ClassOf(err, ^class), err, class, words)
 	}
-	return err
 }
 
 // Refuses is Fails for the bad record at an index.
 func (f Fixture) Refuses(index int, words string, task plugin.SinkTask, records ...data.Record) {
 	f.Helper()
-	err := f.Fails(plugin.ClassBadRecord, words, task, records...)
+	err := task.Write(f.Context(), records)
+	f.expectError(err, plugin.ClassBadRecord, words)
 	if got, known := plugin.BadIndex(err); !known || got != index {
 		f.Fatalf("%v\nblames record %d (known: %v), want %d", err, got, known, index)
 	}
@@ -142,6 +158,7 @@ func (f Fixture) Faults(words string, configs ...Props) {
 func JDBC(t *testing.T, create func(t *testing.T) Database) {
 	for name, test := range map[string]func(Fixture){
 		"every type":          everyType,
+		"round trip":          roundTrip,
 		"time zones":          timeZones,
 		"epoch counts":        epochCounts,
 		"nulls and defaults":  nullsAndDefaults,

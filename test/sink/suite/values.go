@@ -4,6 +4,7 @@ import (
 	"database/sql"
 	"fmt"
 	"math"
+	"slices"
 	"strings"
 	"time"
 
@@ -142,6 +143,17 @@ func timeZones(f Fixture) {
 	f.Exec("DELETE FROM t")
 	f.Write(f.Task(), Record("t", Struct("day_text", date), At("1582-10-14T00:00:00Z")))
 	f.Expect("SELECT day_text FROM t", "1582-10-04")
+}
+
+// roundTrip has our source read what the sink has created, in a zone west of Greenwich.
+func roundTrip(f Fixture) {
+	zone := Props{"db.timezone": "America/Los_Angeles"}
+	row := Struct("day", Optional(data.DateSpec()), "clock", Optional(data.TimeSpec()), "at", Optional(data.TimestampSpec()), "paid", data.TypeBoolean)
+	want := Record("t", row, At("2024-03-01T00:00:00Z"), data.Instant(1001), At("2024-07-01T03:00:00.5Z"), data.Bool(true))
+	f.Write(f.Task(Automatic(), zone), want)
+	if got := f.Read("t", 1, zone)[0]; !got.Value.Equal(want.Value) || !slices.Equal(got.ValueSchema.Fields(), row.Fields()) {
+		f.Fatalf("got %s in %v, want %s", got.Value, got.ValueSchema.Fields(), want.Value)
+	}
 }
 
 func epochCounts(f Fixture) {
