@@ -20,7 +20,7 @@ func jdbcSource(b *bench) scenario {
 		peer: peer{
 			name:    "a baseline JDBC task on the Java worker",
 			sources: []string{"baseline"},
-			heap:    "256m",
+			heap:    "768m",
 			worker: rig.Props{
 				"producer.compression.type":                      "lz4",
 				"producer.batch.size":                            "524288",

@@ -11,10 +11,12 @@ import (
 	"fmt"
 	"maps"
 	"os"
+	"os/signal"
 	"path/filepath"
 	"slices"
 	"strconv"
 	"strings"
+	"syscall"
 
 	"github.com/millrace-cdc/millrace/test/rig"
 )
@@ -83,13 +85,24 @@ func main() {
 	}
 	var scope rig.Scope
 	defer scope.Close()
+	go closeOnSignal(&scope)
 	kafka := rig.StartKafka(&scope, rig.KafkaConfig{JVMFlags: []string{"-Xms1g", "-Xmx1g", "-XX:+UseParallelGC"}})
 	var results []result
 	for _, name := range s.names {
 		b := &bench{Scope: &rig.Scope{}, settings: s, kafka: kafka}
+		scope.Cleanup(b.Close)
 		results = append(results, b.run(name))
 		writeResults(&scope, results)
 	}
+}
+
+// closeOnSignal keeps an interrupted run from leaving gigabytes of data behind.
+func closeOnSignal(scope *rig.Scope) {
+	signals := make(chan os.Signal, 1)
+	signal.Notify(signals, os.Interrupt, syscall.SIGTERM)
+	<-signals
+	scope.Close()
+	os.Exit(1)
 }
 
 func readSettings() (settings, error) {

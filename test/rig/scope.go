@@ -22,6 +22,7 @@ type T interface {
 // Scope is a [T] for use outside a test. Its Fatalf panics, so defer Close.
 // The zero value is ready to use.
 type Scope struct {
+	closing  sync.Mutex
 	mu       sync.Mutex
 	cleanups []func()
 	failed   bool
@@ -58,8 +59,10 @@ func (s *Scope) Cleanup(f func()) {
 // TempDir returns a new folder that Close removes.
 func (s *Scope) TempDir() string { return tempDirIn(s, "") }
 
-// Close runs the cleanups, the newest first.
+// Close runs the cleanups, the newest first. A concurrent call waits for them.
 func (s *Scope) Close() {
+	s.closing.Lock()
+	defer s.closing.Unlock()
 	s.mu.Lock()
 	cleanups := s.cleanups
 	s.cleanups = nil
