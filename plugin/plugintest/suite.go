@@ -37,7 +37,8 @@ func SourceSuite(t *testing.T, newFixture func(*testing.T) Fixture) {
 		}
 	}
 	t.Run("restart after each batch", func(t *testing.T) {
-		for batches := 1; testRestart(t, newFixture(t), batches) < changes; batches++ {
+		for batches, delivered := 1, 0; delivered < changes; batches++ {
+			delivered = testRestart(t, newFixture(t), batches)
 		}
 	})
 	t.Run("idle", func(t *testing.T) { testIdle(t, newFixture(t)) })

@@ -35,7 +35,7 @@ func TestLogin(t *testing.T) {
 	} {
 		t.Setenv(name, value)
 	}
-	inURL := db.pg.JDBCURL() + "?user=reader&password=" + url.QueryEscape(readerPassword)
+	inURL := db.pg.JDBCURL() + "?prepareThreshold=0&user=reader&password=" + url.QueryEscape(readerPassword)
 	jdbctest.Expect(t, db.Start(config{"connection.url": inURL, "connection.user": "other", "connection.password": "other"}), 1)
 
 	for _, password := range []string{"", "hunter2"} {

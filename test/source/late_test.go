@@ -6,6 +6,9 @@ import (
 	"fmt"
 	"maps"
 	"math/rand/v2"
+	"os"
+	osexec "os/exec"
+	"path/filepath"
 	"slices"
 	"strings"
 	"testing"
@@ -123,6 +126,33 @@ func TestRepeatedIDDoesNotHideAGap(t *testing.T) {
 	jdbctest.Expect(t, run, 1, 2, 2, 3, 4)
 }
 
+func TestLateCommitOnAReplica(t *testing.T) {
+	primary, replica := rig.StartPostgres(t, nil), rig.StartPostgres(t, rig.Props{"wal_retrieve_retry_interval": "100"})
+	db := database{pg: primary.NewDatabase(t), Database: jdbctest.Database{T: t}}
+	db.pg.Exec(t, serialTable+insert)
+	db.pg.Exec(t, "ALTER SYSTEM SET primary_conninfo = '"+db.pg.DSN()+"'")
+	primary.Stop(t)
+	replica.Stop(t)
+	rig.Must(t, os.RemoveAll(replica.DataDir))
+	rig.Output(t, osexec.Command("cp", "-a", primary.DataDir, replica.DataDir), nil)
+	rig.Must(t, os.WriteFile(filepath.Join(replica.DataDir, "standby.signal"), nil, 0o644))
+	primary.Start(t)
+	replica.Start(t)
+
+	db.Connection = (&rig.Database{Addr: fmt.Sprint("127.0.0.1:", replica.Port), Name: db.pg.Name}).ConnectionProps()
+	run := db.Start(nil)
+	jdbctest.Expect(t, run, 1)
+	// The late transaction's id is the highest, so it is above the xmax of every snapshot.
+	prompt := db.begin("INSERT INTO t VALUES (3)")
+	slow := db.begin(insert)
+	prompt("COMMIT")
+	awaitBlocker(run, "on the primary")
+	slow("COMMIT")
+	if jdbctest.Expect(t, run, 1, 2, 3); !strings.Contains(run.Log(), "this is a replica") {
+		t.Errorf("the log is %s", run.Log())
+	}
+}
+
 func TestCachedSequenceIsRefused(t *testing.T) {
 	db := newPostgres(t)
 	db.Exec(serialTable + "ALTER SEQUENCE t_id_seq CACHE 20")
@@ -165,7 +195,7 @@ func TestConcurrentWriters(t *testing.T) {
 	rig.Must(t, err)
 	for i, run := range runs {
 		// A table this small is read in one batch, so not even a restart repeats a row.
-		got := append(seen[i], jdbctest.IDs(run.AwaitRecords(len(want)-len(seen[i])))...)
+		got := slices.Concat(seen[i], jdbctest.IDs(run.AwaitRecords(len(want)-len(seen[i]))))
 		if configs[i]["mode"] != "incrementing" {
 			slices.Sort(got)
 		}

@@ -3,7 +3,7 @@ package jdbc_test
 import (
 	"testing"
 
-	. "github.com/millrace-cdc/millrace/internal/source/jdbc/jdbctest" //nolint:revive,staticcheck // these tests continue that package's
+	. "github.com/millrace-cdc/millrace/internal/source/jdbc/jdbctest" //nolint:revive // these tests continue that package's
 	"github.com/millrace-cdc/millrace/plugin"
 )
 

@@ -6,7 +6,7 @@ import (
 	"testing"
 
 	"github.com/millrace-cdc/millrace/internal/source/jdbc"
-	. "github.com/millrace-cdc/millrace/internal/source/jdbc/jdbctest" //nolint:revive,staticcheck // these tests continue that package's
+	. "github.com/millrace-cdc/millrace/internal/source/jdbc/jdbctest" //nolint:revive // these tests continue that package's
 	"github.com/millrace-cdc/millrace/plugin"
 )
 
@@ -55,7 +55,7 @@ func TestWrongConfigs(t *testing.T) {
 
 func TestOptionsWithoutMeaningGetANotice(t *testing.T) {
 	config := Config{
-		"connection.attempts": "3", "connection.backoff.ms": "1", "connection.prepareThreshold": "0", "max.buffer.size": "1", "poll.linger.ms": "1",
+		"connection.attempts": "3", "connection.backoff.ms": "1", "connection.reWriteBatchedInserts": "true", "max.buffer.size": "1", "poll.linger.ms": "1",
 		"query.retry.attempts": "1", "table.monitoring.startup.polling.limit.ms": "1", "transaction.isolation.mode": "SERIALIZABLE",
 	}
 	if faults, notices := read(config); len(faults) > 0 || len(notices) != len(config) || strings.Contains(notices.Error(), "not a known option") {

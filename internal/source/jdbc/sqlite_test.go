@@ -10,7 +10,7 @@ import (
 	"time"
 
 	"github.com/millrace-cdc/millrace/data"
-	. "github.com/millrace-cdc/millrace/internal/source/jdbc/jdbctest" //nolint:revive,staticcheck // these tests continue that package's
+	. "github.com/millrace-cdc/millrace/internal/source/jdbc/jdbctest" //nolint:revive // these tests continue that package's
 	"github.com/millrace-cdc/millrace/plugin"
 	"github.com/millrace-cdc/millrace/plugin/plugintest"
 )

@@ -78,7 +78,7 @@ func (c *conn) Writers(ctx context.Context, r sqldb.Relation, keys sqldb.Keys) (
 		return nil, plugin.Fatal(fmt.Errorf("sequence %[1]s hands out ids in blocks, so a lower one can be written at any later time "+
 			"and would be missed: run ALTER SEQUENCE %[1]s CACHE 1, or use a timestamp mode", cached))
 	case replica:
-		w.guarantee = "rows that commit late can be missed, since a replica cannot see the primary's transactions: read from the primary"
+		return replicaWriters{c}, nil
 	case sequenced:
 		w.query, w.args = tableWritersQuery, args
 		w.guarantee = "no row is missed whose id its own transaction drew from the column's sequence; reads wait for the table's earlier writers"

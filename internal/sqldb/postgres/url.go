@@ -41,6 +41,7 @@ func translate(t *sqldb.Target) (config *pgx.ConnConfig, address string) {
 	}
 	t.Choice("gssEncMode", "disable", "disable", "allow", "prefer") // only "require" promises encryption
 	t.Take("tcpKeepAlive")                                          // always on
+	unnamed := t.Text("prepareThreshold", "") == "0"                // for poolers that cannot keep named statements
 	parameters := sessionParameters(t)
 	config, err := pgx.ParseConfig(keywordString(settings))
 	if err != nil { // its text repeats the settings
@@ -48,6 +49,9 @@ func translate(t *sqldb.Target) (config *pgx.ConnConfig, address string) {
 		return nil, ""
 	}
 	config.RuntimeParams = parameters
+	if unnamed {
+		config.DefaultQueryExecMode = pgx.QueryExecModeCacheDescribe
+	}
 	dialer := net.Dialer{
 		Timeout:         config.ConnectTimeout,
 		KeepAliveConfig: net.KeepAliveConfig{Enable: true, Idle: 15 * time.Second, Interval: 5 * time.Second, Count: 6},

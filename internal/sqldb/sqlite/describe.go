@@ -91,7 +91,7 @@ func kindOf(declared string) (kind sqldb.Kind, precision, scale int) {
 		return sqldb.KindText, 0, 0
 	case has("BLOB", "BINARY"):
 		return sqldb.KindBytes, 0, 0
-	case has("REAL", "FLOA", "DOUB"):
+	case has("REAL", "FLOA", "DOUBLE"):
 		return sqldb.KindFloat64, 0, 0
 	default:
 		return sqldb.KindOther, 0, 0
