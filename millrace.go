@@ -12,6 +12,8 @@ import (
 	"github.com/millrace-cdc/millrace/internal/convert"
 	"github.com/millrace-cdc/millrace/internal/convert/avro"
 	"github.com/millrace-cdc/millrace/internal/convert/jsonconv"
+	"github.com/millrace-cdc/millrace/internal/convert/jsonschema"
+	"github.com/millrace-cdc/millrace/internal/convert/protobuf"
 	jdbcsink "github.com/millrace-cdc/millrace/internal/sink/jdbc"
 	jdbcsource "github.com/millrace-cdc/millrace/internal/source/jdbc"
 	"github.com/millrace-cdc/millrace/internal/transform"
@@ -26,6 +28,8 @@ func Plugins() []plugin.Plugin {
 			jdbcsink.Type(),
 			jsonconv.Type(),
 			avro.Type(),
+			protobuf.Type(),
+			jsonschema.Type(),
 		},
 		convert.Types(),
 		transform.Types(),

@@ -17,6 +17,8 @@ import (
 
 	"github.com/millrace-cdc/millrace/internal/api"
 	"github.com/millrace-cdc/millrace/internal/config"
+	"github.com/millrace-cdc/millrace/internal/convert/jsonschema/document"
+	"github.com/millrace-cdc/millrace/internal/convert/protobuf/protoschema"
 	"github.com/millrace-cdc/millrace/internal/kafka/broker"
 	"github.com/millrace-cdc/millrace/internal/logging"
 	"github.com/millrace-cdc/millrace/internal/registry/server"
@@ -123,7 +125,7 @@ func (e *embedded) withRegistry(ctx context.Context, kafka string, log *slog.Log
 		return fmt.Errorf("the Schema Registry cannot listen: %w; choose another --registry-port", err)
 	}
 	defer listener.Close()
-	registry, err := server.Open(ctx, []string{kafka}, log)
+	registry, err := server.Open(ctx, []string{kafka}, log, protoschema.Format{}, document.Format{})
 	if err != nil {
 		return err
 	}

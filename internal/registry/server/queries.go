@@ -75,7 +75,7 @@ func (s *Server) getSchema(r *request) (any, error) {
 	if err != nil {
 		return nil, err
 	}
-	return sr.SubjectSchema{GUID: entries[0].GUID, Schema: entries[0].Schema}, nil
+	return s.formatted(r, sr.SubjectSchema{GUID: entries[0].GUID, Schema: entries[0].Schema})
 }
 
 func (s *Server) getSchemaText(r *request) (any, error) {
@@ -83,7 +83,8 @@ func (s *Server) getSchemaText(r *request) (any, error) {
 	if err != nil {
 		return nil, err
 	}
-	return plain(entries[0].Schema.Schema), nil
+	schema, err := s.formatted(r, entries[0].SubjectSchema)
+	return plain(schema.Schema.Schema), err
 }
 
 func only(entries []*entry, passes func(*entry) bool) []*entry {
@@ -134,7 +135,7 @@ func (s *Server) getVersion(r *request) (any, error) {
 	if err != nil {
 		return nil, err
 	}
-	return e.SubjectSchema, nil
+	return s.formatted(r, e.SubjectSchema)
 }
 
 func (s *Server) getVersionText(r *request) (any, error) {
@@ -142,7 +143,8 @@ func (s *Server) getVersionText(r *request) (any, error) {
 	if err != nil {
 		return nil, err
 	}
-	return plain(e.Schema.Schema), nil
+	schema, err := s.formatted(r, e.SubjectSchema)
+	return plain(schema.Schema.Schema), err
 }
 
 func (s *Server) listReferrers(r *request) (any, error) {

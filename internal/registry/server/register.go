@@ -125,7 +125,7 @@ func (s *Server) lookUp(r *request) (any, error) {
 		return nil, err
 	}
 	if e := s.match(c, entries); e != nil {
-		return e.SubjectSchema, nil
+		return s.formatted(r, e.SubjectSchema)
 	}
 	return nil, fail(40403, "Schema not found")
 }
