@@ -60,7 +60,7 @@ type answer struct {
 // ForWriting returns the schema with which a topic's records of schema own are
 // written, registering own if the config says so. If the result's Parsed is not own, the config
 // picked another, and the converter must write in that one or refuse.
-func (c *Client) ForWriting(ctx context.Context, topic string, own Parsed, references ...sr.SchemaReference) (*Schema, error) {
+func (c *Client) ForWriting(ctx context.Context, topic string, own Parsed) (*Schema, error) {
 	subject, err := c.subject(topic, own.Name())
 	if err != nil {
 		return nil, err
@@ -69,7 +69,7 @@ func (c *Client) ForWriting(ctx context.Context, topic string, own Parsed, refer
 	var strictKey string
 	switch {
 	case c.autoRegister || (c.useID < 0 && !c.useLatest):
-		schema, err = c.own(ctx, subject, own, references)
+		schema, err = c.own(ctx, subject, own)
 	case c.useID >= 0:
 		if schema, err = c.fetch(ctx, subject, ID{Number: c.useID}); c.strictID {
 			strictKey = "id.compatibility.strict"
@@ -91,8 +91,8 @@ func (c *Client) ForWriting(ctx context.Context, topic string, own Parsed, refer
 	return schema, nil
 }
 
-func (c *Client) own(ctx context.Context, subject string, own Parsed, references []sr.SchemaReference) (*Schema, error) {
-	stored := sr.Schema{Schema: own.Text(false), Type: c.format.Type(), References: references}
+func (c *Client) own(ctx context.Context, subject string, own Parsed) (*Schema, error) {
+	stored := sr.Schema{Schema: own.Text(false), Type: c.format.Type()}
 	path := subjectPath(subject)
 	if c.autoRegister {
 		path += "/versions"
