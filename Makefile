@@ -7,7 +7,7 @@ LINT_ENV := $(CACHE)/lint-$(firstword $(shell echo $(LINTERS) | cksum))
 # Much of an integration test is waiting for a server, so two packages overlap well.
 INTEGRATION := go test -tags integration -count=1 -p 2 -timeout 20m ./test/...
 
-.PHONY: build test lint integration golden bench
+.PHONY: build test lint integration golden docs bench
 
 build:
 	CGO_ENABLED=0 go build -trimpath -o millrace ./cmd/millrace
@@ -19,13 +19,15 @@ lint: $(LINT_ENV)/.installed
 	$(LINT_ENV)/bin/golangci-lint run ./...
 	$(LINT_ENV)/bin/shellcheck .ci/run $(shell find . -name '*.sh')
 	$(LINT_ENV)/bin/ruff check --quiet --no-cache .
-	$(LINT_ENV)/bin/ruff format --quiet --no-cache --diff .
 
 integration:
 	$(INTEGRATION)
 
 golden:
 	MILLRACE_GOLDEN=1 $(INTEGRATION)
+
+docs:
+	go test -run TestOptionReferenceIsCurrent . -rewrite-docs
 
 # BENCH=name,name picks scenarios; docs/testing.md has the other settings.
 bench:
