@@ -1,6 +1,7 @@
 package spec
 
 import (
+	"maps"
 	"slices"
 	"strings"
 
@@ -53,6 +54,7 @@ func (w *Worker) declareClientsOf(o *plugin.Options, workerConfig map[string]str
 		prefix := c.prefix + "override."
 		overrides := o.Prefixed(prefix, "Kafka client options for "+c.usedBy+".", plugin.Destination)
 		own := withPrefix(workerConfig, c.prefix)
+		maps.DeleteFunc(own, func(key, _ string) bool { return strings.HasPrefix(c.prefix+key, "admin.listeners") }) // those are the REST API's
 		shared := w.sharedWith(c.role, own, workerConfig)
 		if c.role == kafka.Consumer {
 			shared["group.id"] = "connect-" + connector
@@ -63,7 +65,9 @@ func (w *Worker) declareClientsOf(o *plugin.Options, workerConfig map[string]str
 			}
 		}
 		if trust == config.FromREST {
-			guardWorkerSecrets(o.Sub(prefix), overrides, shared, own)
+			inherited := maps.Clone(shared)
+			maps.Copy(inherited, own)
+			guardWorkerSecrets(o.Sub(prefix), overrides, inherited)
 		}
 		var faults, notices plugin.Faults
 		settings[i], faults, notices = kafka.Parse(c.role,
@@ -93,20 +97,23 @@ func (w *Worker) sharedWith(role kafka.Role, own, workerConfig map[string]string
 
 // guardWorkerSecrets keeps a REST client from having the worker send its own
 // login, or the contents of a file, to a server of the client's choosing.
-func guardWorkerSecrets(o *plugin.Options, overrides map[string]string, workerLayers ...map[string]string) {
+func guardWorkerSecrets(o *plugin.Options, overrides, inherited map[string]string) {
 	const tokenURL = "sasl.oauthbearer.token.endpoint.url"
 	if strings.HasPrefix(strings.ToLower(overrides[tokenURL]), "file:") {
 		o.Fault(tokenURL, "may not name a file in a config sent over REST: set it in the worker's config")
 	}
-	for _, key := range []string{"bootstrap.servers", tokenURL} {
-		if _, moved := overrides[key]; !moved {
+	if len(overrides) == 0 {
+		return
+	}
+	declared := plugin.NewOptions(nil)
+	kafka.Declare(declared, kafka.Admin)
+	for _, d := range declared.Definitions() {
+		if value, given := overrides[d.Key]; !d.Destination || !given || value == inherited[d.Key] {
 			continue
 		}
-		for _, layer := range workerLayers {
-			for _, login := range []string{"sasl.jaas.config", "sasl.oauthbearer.client.credentials.client.secret", tokenURL} {
-				if _, replaced := overrides[login]; layer[login] != "" && !replaced {
-					o.Fault(key, "would send the worker's own login there: give %s as well", o.Key(login))
-				}
+		for _, login := range []string{"sasl.jaas.config", "sasl.oauthbearer.client.credentials.client.secret", tokenURL} {
+			if _, replaced := overrides[login]; inherited[login] != "" && !replaced {
+				o.Fault(d.Key, "changes where or how the worker's own login is sent: give %s as well", o.Key(login))
 			}
 		}
 	}

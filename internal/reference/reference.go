@@ -1,0 +1,102 @@
+// Package reference writes the option reference from the declarations.
+package reference
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/millrace-cdc/millrace/internal/api"
+	"github.com/millrace-cdc/millrace/internal/config"
+	"github.com/millrace-cdc/millrace/internal/kafka"
+	"github.com/millrace-cdc/millrace/internal/worker/spec"
+	"github.com/millrace-cdc/millrace/plugin"
+)
+
+const generated = "<!-- Generated from the option declarations by `make docs`. -->\n\n"
+
+// Pages returns the text of each page, by file name.
+func Pages(catalog spec.Catalog) map[string]string {
+	pages := map[string]string{}
+	var index strings.Builder
+	index.WriteString(generated + "# Options\n\nAn option of the Java counterpart is honoured, has no effect here (logged once), or is refused. " +
+		"A name that ends in `*` is a family of options.\n\n")
+	add := func(file, title, body string) {
+		pages[file] = generated + "# " + title + "\n" + body
+		fmt.Fprintf(&index, "- [%s](%s)\n", title, file)
+	}
+
+	admin := definitionsOf(func(o *plugin.Options) { kafka.Declare(o, kafka.Admin) })
+	worker, reading := spec.ReadWorker(nil, catalog, func(o *plugin.Options) { api.Declare(o) })
+	add("worker.md", "Worker", "\nThe worker also takes the [options of every Kafka client](kafka.md), such as `bootstrap.servers`.\n"+tables(without(reading.Definitions, admin)))
+	add("kafka.md", "Kafka clients", "\n## Every client\n"+tables(admin)+
+		"\n## Producers\n"+tables(without(definitionsOf(func(o *plugin.Options) { kafka.Declare(o, kafka.Producer) }), admin))+
+		"\n## Consumers\n"+tables(without(definitionsOf(func(o *plugin.Options) { kafka.Declare(o, kafka.Consumer) }), admin)))
+	add("connectors.md", "Every connector", commonOptions(worker))
+	for _, p := range catalog.Filter(spec.IsConnector) {
+		name := shortName(p)
+		add(name+".md", name, describe(p))
+	}
+	add("converters.md", "Converters", sections(catalog.Filter(spec.Is[plugin.ConverterType])))
+	add("transforms.md", "Transforms and predicates", sections(catalog.Filter(func(p plugin.Plugin) bool {
+		return spec.Is[plugin.TransformType](p) || spec.Is[plugin.PredicateType](p)
+	})))
+	pages["README.md"] = index.String()
+	return pages
+}
+
+// commonOptions learns what the worker declares by reading the config of a connector without options of its own.
+func commonOptions(worker *spec.Worker) string {
+	worker.Catalog = spec.Catalog{
+		plugin.SourceType{Info: plugin.Info{Class: "source"}, New: func(*plugin.Options) plugin.Source { return nil }},
+		plugin.SinkType{Info: plugin.Info{Class: "sink"}, New: func(*plugin.Options) plugin.Sink { return nil }},
+	}
+	of := func(class string) []plugin.Definition {
+		_, reading := worker.ReadConnector(map[string]string{"connector.class": class}, config.FromFile)
+		return reading.Definitions
+	}
+	source, sink := of("source"), of("sink")
+	sourceOnly := without(source, sink)
+	return tables(without(source, sourceOnly)) + "\n## Sources\n" + tables(sourceOnly) + "\n## Sinks\n" + tables(without(sink, source))
+}
+
+func definitionsOf(declare func(*plugin.Options)) []plugin.Definition {
+	o := plugin.NewOptions(nil)
+	declare(o)
+	return o.Definitions()
+}
+
+func without(definitions, others []plugin.Definition) []plugin.Definition {
+	return slices.DeleteFunc(slices.Clone(definitions), func(d plugin.Definition) bool {
+		return slices.ContainsFunc(others, func(other plugin.Definition) bool { return other.Key == d.Key && other.Support == d.Support })
+	})
+}
+
+func shortName(p plugin.Plugin) string {
+	class := p.Describe().Class
+	return class[strings.LastIndex(class, ".")+1:]
+}
+
+// sections describes each plugin, but only names one whose options are those of the one before, like a $Value after its $Key.
+func sections(plugins spec.Catalog) string {
+	var text, lastName, lastOptions string
+	for _, p := range plugins {
+		text += "\n## " + shortName(p) + "\n"
+		options := tables(definitionsOf(p.Declare))
+		if options == lastOptions && options != "" {
+			text += introduce(p) + "\nIts options are those of " + lastName + ".\n"
+			continue
+		}
+		text, lastName, lastOptions = text+introduce(p)+options, shortName(p), options
+	}
+	return text
+}
+
+func introduce(p plugin.Plugin) string {
+	info := p.Describe()
+	return fmt.Sprintf("\n%s\n\n%s\n", codeList(append([]string{info.Class}, info.Aliases...)), info.Doc)
+}
+
+func describe(p plugin.Plugin) string {
+	return introduce(p) + "\nIt also takes the [options of every connector](connectors.md).\n" + tables(definitionsOf(p.Declare))
+}
