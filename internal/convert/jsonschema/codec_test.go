@@ -100,6 +100,7 @@ func TestForeignSchemas(t *testing.T) {
 		{schema: pets, payload: `true`, want: `= struct[null null true]`},
 		{schema: pets, payload: `null`, want: `= null`},
 		{schema: pets, payload: `7`, want: `fits no member`},
+		{schema: `{"type":["number","integer"]}`, payload: `9007199254740993`, want: `struct[null int64(9007199254740993)]`},
 		{schema: `{"enum":[1,2,null]}`, payload: `2`, want: `INT64? = int64(2)`},
 		{schema: `{"type":"string","anyOf":[{"format":"date"},{"format":"time"}]}`, payload: `"x"`, want: `STRING = "x"`},
 		{schema: `{"definitions":{"d":` + a + `},"allOf":[{"$ref":"#/definitions/d"},{"properties":{"b":{"$ref":"#/definitions/d"}},"required":["a"]}]}`,

@@ -146,10 +146,11 @@ func withoutTrailingZeros(number []byte) []byte {
 
 // extras returns the connect.* keywords.
 func extras(s *data.Schema, connectType string, index int) object {
-	keywords := object{}.withText(keyType, connectType)
+	keywords := object{}.withIndex(index)
 	if version, ok := s.Version().Get(); ok {
 		keywords = keywords.with(keyVersion, data.Int32(version))
 	}
+	keywords = keywords.withText(keyType, connectType)
 	var parameters object
 	for _, p := range s.Parameters() {
 		if !strings.HasPrefix(p.Name, namespace) {
@@ -159,7 +160,7 @@ func extras(s *data.Schema, connectType string, index int) object {
 	if parameters != nil {
 		keywords = keywords.with(keyParameters, data.Map(parameters.hashed()))
 	}
-	return keywords.withIndex(index).hashed()
+	return keywords
 }
 
 func (g *generator) properties(into object, fields []data.Field) object {

@@ -134,6 +134,8 @@ func (s *shape) read(c *cursor) (data.Value, error) {
 		return s.forNull, nil
 	case c.exact && s.values != nil && !s.allows(v):
 		return v, errNoMember
+	case c.exact && s.schema.Kind().IsFloat() && int64(float64(v.Int())) != v.Int(): // another member may hold it unrounded
+		return v, errNoMember
 	case s.form == formText:
 		return data.StringOf(text), nil
 	case s.form != formScalar:

@@ -146,9 +146,13 @@ func (c *comparison) rules(r *Node, w side, parts []*Node) (problems []string) {
 		}
 	}
 	same("not", "if", "then", "else", "$dynamicRef", "$recursiveRef")
+	allowed := map[string]bool{}
+	for _, value := range Values(r) {
+		allowed[fmt.Sprintf("%T %#[1]v", value)] = true
+	}
 	need("enum or const", Values(r) != nil && w.typ != "null", func(part *Node) bool {
 		return Values(part) != nil && !slices.ContainsFunc(Values(part), func(value any) bool {
-			return !slices.ContainsFunc(Values(r), func(allowed any) bool { return reflect.DeepEqual(value, allowed) }) &&
+			return !allowed[fmt.Sprintf("%T %#[1]v", value)] &&
 				(TypeOf(value) == w.typ || w.typ == "integer" && TypeOf(value) == "number")
 		})
 	})
@@ -199,7 +203,7 @@ func (c *comparison) properties(r *Node, parts []*Node) (problems []string) {
 		maps.Copy(names, part.Properties)
 		for pattern, node := range part.PatternProperties {
 			if _, covered := c.reader.Keywords(r)["patternProperties"]; !covered {
-				if c.check(additional(r.AdditionalProperties), side{node: node}) != nil {
+				if c.check(otherProperties(r), side{node: node}) != nil {
 					problems = append(problems, problem(r, "properties like %s may have been written, and do not fit", pattern)...)
 				}
 			}
@@ -208,7 +212,7 @@ func (c *comparison) properties(r *Node, parts []*Node) (problems []string) {
 	for _, name := range slices.Sorted(maps.Keys(names)) {
 		problems = append(problems, c.member(r, fmt.Sprintf("property %q", name), parts, func(n *Node) *Node { return property(n, name) })...)
 	}
-	return append(problems, c.member(r, "additional properties", parts, func(n *Node) *Node { return additional(n.AdditionalProperties) })...)
+	return append(problems, c.member(r, "additional properties", parts, otherProperties)...)
 }
 
 // member compares one property or item. It is enough that one part of the writer keeps it within the reader's rule.
@@ -251,7 +255,19 @@ func property(n *Node, name string) *Node {
 			return node
 		}
 	}
-	return additional(n.AdditionalProperties)
+	return otherProperties(n)
+}
+
+func otherProperties(n *Node) *Node {
+	return cmp.Or(additional(n.AdditionalProperties), unevaluated(n, n.UnevaluatedProperties, n.AdditionalProperties))
+}
+
+// unevaluated returns such a rule where it means "additional": nothing else in n evaluates properties or items.
+func unevaluated(n, rule *Node, additional any) *Node {
+	if additional != nil || len(Parts(n)) > 1 || len(branches(n)) > 0 || n.If != nil || n.DependentSchemas != nil || n.Contains != nil {
+		return nil
+	}
+	return rule
 }
 
 func tuple(n *Node) []*Node {
@@ -270,5 +286,5 @@ func item(n *Node, i int) *Node {
 	if items := tuple(n); i < len(items) {
 		return items[i]
 	}
-	return cmp.Or(Items(n), n.Items2020, additional(n.AdditionalItems))
+	return cmp.Or(Items(n), n.Items2020, additional(n.AdditionalItems), unevaluated(n, n.UnevaluatedItems, n.AdditionalItems))
 }

@@ -67,6 +67,7 @@ func TestBadSchemasAreRefused(t *testing.T) {
 
 func TestCompatibility(t *testing.T) {
 	const a, b, closed = `"a":{"type":"string"}`, `"b":{"type":"integer"}`, `"additionalProperties":false`
+	const modern = `"$schema":"https://json-schema.org/draft/2020-12/schema","unevaluatedProperties":false`
 	const tree = `{"type":"object","properties":{"kids":{"type":"array","items":{"$ref":"#"}},"v":{"type":"%s"}}}`
 	for _, c := range []struct{ written, read, want string }{
 		{`{"type":"integer"}`, `{"type":"number"}`, ""},
@@ -79,6 +80,7 @@ func TestCompatibility(t *testing.T) {
 		{`{"allOf":[{"properties":{` + a + `}},{"required":["a"]}]}`, `{"properties":{` + a + `},"required":["a"]}`, ""},
 		{fmt.Sprintf(tree, "integer"), fmt.Sprintf(tree, "number"), ""},
 		{fmt.Sprintf(tree, "number"), fmt.Sprintf(tree, "integer"), "#/properties/v: a value of type number"},
+		{`{` + modern + `,"properties":{` + a + `}}`, `{` + modern + `,"properties":{` + a + `,` + b + `}}`, ""},
 		{`{"type":["string","null"]}`, `{"type":"string"}`, "type null"},
 		{`{"enum":["y","x"]}`, `{"enum":["x"]}`, "enum"},
 		{`{"maxLength":5}`, `{"maxLength":4}`, "maxLength"},

@@ -2,6 +2,8 @@ package protoschema
 
 import (
 	"fmt"
+	"maps"
+	"slices"
 
 	"google.golang.org/protobuf/reflect/protoreflect"
 
@@ -73,12 +75,13 @@ func (c *comparison) messages(reader, writer protoreflect.MessageDescriptor) {
 			origins[oneof] = origin
 		}
 	}
+	kept := slices.Collect(maps.Values(origins)) // under whatever name
 	for _, w := range Slice(writer.Fields()) {
 		switch oneof := RealOneof(w); {
 		case reader.Fields().ByNumber(w.Number()) != nil:
 		case w.Cardinality() == protoreflect.Required:
 			c.report(w, "the required field is missing")
-		case oneof != nil && reader.Oneofs().ByName(oneof.Name()) != nil:
+		case oneof != nil && (reader.Oneofs().ByName(oneof.Name()) != nil || slices.Contains(kept, protoreflect.Descriptor(oneof))):
 			c.report(w, "the field is missing from the oneof %s", oneof.Name())
 		}
 	}

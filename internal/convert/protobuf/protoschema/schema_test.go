@@ -180,7 +180,7 @@ func TestCompatibility(t *testing.T) {
 		{`optional int32 a = 1;`, `required int32 a = 1;`, "may not have been written"},
 		{`required int32 a = 1;`, ``, "required field is missing"},
 		{`optional int32 a = 1; optional int32 b = 2;`, `oneof o { int32 a = 1; int32 b = 2; }`, "shares the oneof"},
-		{`oneof o { int32 a = 1; int32 b = 2; }`, `oneof o { int32 a = 1; }`, "missing from the oneof"},
+		{`oneof o { int32 a = 1; int32 b = 2; }`, `oneof renamed { int32 a = 1; }`, "missing from the oneof"},
 		{`message B {}`, ``, "message is missing"},
 		{`message B {} optional B b = 1;`, `message B {} optional A b = 1;`, "was written as A.B"},
 	} {
