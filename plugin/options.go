@@ -211,9 +211,13 @@ func (o *Options) Definitions() []Definition { return o.definitions }
 // Finish ends the reading. It returns the faults and the notices, among them one for each key that nobody declared.
 func (o *Options) Finish() (faults, notices Faults) {
 	root := &Options{reading: o.reading}
-	for _, key := range o.unknownKeys() {
+	known := o.knownKeys()
+	for i, key := range o.unknownKeys() {
+		if i == maxHints {
+			known = nil
+		}
 		hint := ""
-		if nearest := Nearest(key, o.knownKeys()); nearest != "" {
+		if nearest := Nearest(key, known); nearest != "" {
 			hint = fmt.Sprintf("; did you mean %s?", nearest)
 		}
 		if GuardsData(key) {

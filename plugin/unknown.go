@@ -15,8 +15,17 @@ func GuardsData(key string) bool {
 	}, func(word string) bool { return strings.Contains(key, word) })
 }
 
+// Limits that keep the search for slips quick in a huge config.
+const (
+	maxHints      = 20
+	maxHintLength = 128
+)
+
 // Nearest returns the candidate that name is most likely a slip for, or "" if none is close.
 func Nearest(name string, candidates []string) string {
+	if len(name) > maxHintLength {
+		return ""
+	}
 	nearest, limit := "", len(name)/3+2
 	for _, candidate := range candidates {
 		if gap := len(name) - len(candidate); max(gap, -gap) >= limit {

@@ -12,8 +12,8 @@ import (
 	"github.com/millrace-cdc/millrace/plugin"
 )
 
-// maxFaultsShown keeps the reply to a config of thousands of wrong options readable.
-const maxFaultsShown = 100
+// maxMessageLength keeps an error short that quotes a huge request, or lists thousands of faults.
+const maxMessageLength = 16_000
 
 // reply is a response with a JSON body, or with none if body is nil.
 type reply struct {
@@ -63,7 +63,7 @@ func writeError(w http.ResponseWriter, e statusError) {
 	reply{code: e.code, body: struct {
 		Code    int    `json:"error_code"`
 		Message string `json:"message"`
-	}{e.code, e.Error()}}.write(w)
+	}{e.code, fmt.Sprintf("%.*s", maxMessageLength, e.Error())}}.write(w)
 }
 
 func isHangUp(err error) bool { return errors.Is(err, context.Canceled) }
@@ -74,8 +74,7 @@ func explain(r *http.Request, err error) statusError {
 		return e
 	}
 	if faults, is := errors.AsType[plugin.Faults](err); is {
-		return errorf(http.StatusBadRequest, "Connector configuration is invalid and contains the following %d error(s):\n%w",
-			len(faults), faults[:min(len(faults), maxFaultsShown)])
+		return errorf(http.StatusBadRequest, "Connector configuration is invalid and contains the following %d error(s):\n%w", len(faults), faults)
 	}
 	name := r.PathValue("name")
 	switch {

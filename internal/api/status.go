@@ -51,10 +51,10 @@ func (s *service) getTasks(r *http.Request) (reply, error) {
 		ID     taskID            `json:"id"`
 		Config map[string]string `json:"config"`
 	}
-	info, err := s.worker.Info(r.PathValue("name"))
-	tasks := make([]taskInfo, len(info.Tasks))
-	for i, task := range info.Tasks {
-		tasks[i] = taskInfo{taskID{info.Name, i}, task.Config}
+	configs, err := s.worker.TaskConfigs(r.PathValue("name"))
+	tasks := make([]taskInfo, len(configs))
+	for i, config := range configs {
+		tasks[i] = taskInfo{taskID{r.PathValue("name"), i}, config}
 	}
 	return reply{code: http.StatusOK, body: tasks}, err
 }

@@ -1,6 +1,7 @@
 package config
 
 import (
+	"cmp"
 	"maps"
 	"regexp"
 	"slices"
@@ -24,6 +25,7 @@ var embeddedSecrets = []*regexp.Regexp{
 // Secrets knows which parts of one connector's config are secret.
 type Secrets struct {
 	declared     map[string]bool
+	families     []string // the prefixes under which every key that is not declared is secret
 	destinations []string
 	providers    Providers
 }
@@ -34,6 +36,9 @@ func NewSecrets(definitions []plugin.Definition, providers Providers) Secrets {
 	for _, d := range definitions {
 		for _, key := range append([]string{d.Key}, d.OldKeys...) {
 			s.declared[key] = s.declared[key] || d.Type == plugin.TypePassword
+			if d.Prefix && d.Type == plugin.TypePassword {
+				s.families = append(s.families, key)
+			}
 			if d.Destination {
 				s.destinations = append(s.destinations, key)
 			}
@@ -42,9 +47,16 @@ func NewSecrets(definitions []plugin.Definition, providers Providers) Secrets {
 	return s
 }
 
+// isSecret reports whether the whole of an option's value is secret.
+func (s Secrets) isSecret(key string) bool {
+	secret, declared := s.declared[key]
+	inFamily := !declared && slices.ContainsFunc(s.families, func(prefix string) bool { return strings.HasPrefix(key, prefix) })
+	return secret || inFamily || secretKey.MatchString(key)
+}
+
 // spans returns where the secrets in an option's value are, in order.
 func (s Secrets) spans(key, value string) (spans [][2]int) {
-	if s.declared[key] || secretKey.MatchString(key) {
+	if s.isSecret(key) {
 		spans = append(spans, [2]int{0, len(value)})
 	} else {
 		// Placeholders hold colons and slashes, which would mislead the patterns.
@@ -93,6 +105,7 @@ func (s Secrets) Mask(config map[string]string) map[string]string {
 func (s Secrets) Unmask(edited, stored map[string]string, storedSecrets Secrets) (map[string]string, plugin.Faults) {
 	shown := storedSecrets.Mask(stored)
 	config := maps.Clone(edited)
+	moves := movedDestinations(slices.Concat(s.destinations, storedSecrets.destinations), edited, shown)
 	var faults plugin.Faults
 	for _, key := range slices.Sorted(maps.Keys(edited)) {
 		if !strings.Contains(edited[key], plugin.Mask) {
@@ -100,8 +113,10 @@ func (s Secrets) Unmask(edited, stored map[string]string, storedSecrets Secrets)
 		}
 		if edited[key] != shown[key] {
 			faults.Add(key, "holds the mask %s, and the connector has no such value to keep: send the secret itself", plugin.Mask)
-		} else if moved := s.movedDestination(key, edited, shown); moved != "" {
+		} else if moved := cmp.Or(moves[owner(key)], moves[classKey]); moved != "" {
 			faults.Add(key, "is masked, and %s has changed, which decides where it is sent: send the secret itself", moved)
+		} else if s.MaskValue(key, stored[key]) != shown[key] {
+			faults.Add(key, "is masked, and would be no secret in the new config: send the value itself")
 		} else {
 			config[key] = stored[key]
 		}
@@ -109,22 +124,26 @@ func (s Secrets) Unmask(edited, stored map[string]string, storedSecrets Secrets)
 	return config, faults
 }
 
-// movedDestination names a changed option that decides where the secret under key goes.
-func (s Secrets) movedDestination(key string, edited, shown map[string]string) string {
-	for _, destination := range s.destinations {
-		if owner(destination) != owner(key) && destination != "connector.class" {
-			continue
-		}
-		for _, config := range []map[string]string{edited, shown} {
-			for k := range config {
-				inFamily := strings.HasSuffix(destination, ".") && strings.HasPrefix(k, destination) && steersConnection(k)
-				if (k == destination || inFamily) && edited[k] != shown[k] {
-					return k
-				}
+const classKey = "connector.class"
+
+// movedDestinations names, for each owner of secrets, a changed option that decides
+// where they go. A changed class, which moves them all, is under its own key.
+func movedDestinations(destinations []string, edited, shown map[string]string) map[string]string {
+	moves := map[string]string{}
+	for _, config := range []map[string]string{edited, shown} {
+		for _, key := range slices.Sorted(maps.Keys(config)) {
+			// An empty value can differ from none: it switches off the check of a host name.
+			before, was := shown[key]
+			after, is := edited[key]
+			steers := func(destination string) bool {
+				return key == destination || strings.HasSuffix(destination, ".") && strings.HasPrefix(key, destination) && steersConnection(key)
+			}
+			if (before != after || was != is) && slices.ContainsFunc(destinations, steers) {
+				moves[owner(key)], moves[key] = key, key
 			}
 		}
 	}
-	return ""
+	return moves
 }
 
 // steersConnection picks from a family of client options those that choose the server or how far it is trusted.
@@ -132,7 +151,7 @@ func steersConnection(key string) bool {
 	return plugin.GuardsData(key) || addressKey.MatchString(key)
 }
 
-var addressKey = regexp.MustCompile(`(?i)server|host|port|url|proxy`)
+var addressKey = regexp.MustCompile(`(?i)server|host|port|url|proxy|socket|auth|binding|encmode`)
 
 // owner is the prefix of the converter or Kafka client that an option belongs to; "" for the connector.
 func owner(key string) string {

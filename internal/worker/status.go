@@ -24,7 +24,6 @@ type Info struct {
 
 // TaskInfo is a task as it is now.
 type TaskInfo struct {
-	Config map[string]string
 	Status Status
 }
 
@@ -55,16 +54,34 @@ func (w *Worker) Info(name string) (Info, error) {
 	target, planner, tasks := c.snapshot()
 	info := Info{Name: name, Type: TypeOf(c.spec.Plugin), Config: maps.Clone(c.shownConfig()), Status: statusOf(planner, target)}
 	for _, t := range tasks {
-		config := maps.Clone(info.Config)
-		maps.Copy(config, t.config)
-		config["task.class"] = c.spec.TaskClass
 		state := Paused
 		if t.loop != nil {
 			state = Running
 		}
-		info.Tasks = append(info.Tasks, TaskInfo{config, statusOf(t.loop, state)})
+		info.Tasks = append(info.Tasks, TaskInfo{statusOf(t.loop, state)})
 	}
 	return info, nil
+}
+
+// TaskConfigs returns the configs of a connector's tasks, with their secrets masked.
+func (w *Worker) TaskConfigs(name string) (configs []map[string]string, err error) {
+	c, err := w.find(name)
+	if err != nil {
+		return nil, err
+	}
+	// A plugin plans with the providers' values, which may have been rotated since the config arrived.
+	_, fresh := w.Spec.ReadConnector(c.config, c.trust)
+	redactor := c.reading.Redactor.With(fresh.Redactor)
+	_, _, tasks := c.snapshot()
+	for _, t := range tasks {
+		config := maps.Clone(c.shownConfig())
+		for key, value := range t.config {
+			config[key] = c.reading.Secrets.MaskValue(key, redactor.Text(value))
+		}
+		config["task.class"] = c.spec.TaskClass
+		configs = append(configs, config)
+	}
+	return configs, nil
 }
 
 // All yields the Info of each connector, in name order.

@@ -35,12 +35,11 @@ func (collector) Describe(chan<- *prometheus.Desc) {}
 
 func (c collector) Collect(out chan<- prometheus.Metric) {
 	for info := range c.worker.All {
-		name := strings.ToValidUTF8(info.Name, "\uFFFD")
-		connector := subject{out, "connector", prometheus.Labels{"connector": name, "type": info.Type}}
+		connector := subject{out, "connector", prometheus.Labels{"connector": info.Name, "type": info.Type}}
 		connector.status(info.Status)
 		connector.gauge("tasks", "How many tasks the connector has.", float64(len(info.Tasks)))
 		for i, t := range info.Tasks {
-			task := subject{out, "task", prometheus.Labels{"connector": name, "type": info.Type, "task": strconv.Itoa(i)}}
+			task := subject{out, "task", prometheus.Labels{"connector": info.Name, "type": info.Type, "task": strconv.Itoa(i)}}
 			task.status(t.Status)
 			task.flow(t.Status.Report, info.Type == "sink")
 		}

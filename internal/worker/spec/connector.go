@@ -4,6 +4,7 @@ import (
 	"slices"
 	"strings"
 	"unicode"
+	"unicode/utf8"
 
 	"github.com/millrace-cdc/millrace/internal/config"
 	"github.com/millrace-cdc/millrace/internal/java"
@@ -78,8 +79,8 @@ func (w *Worker) ReadConnector(raw map[string]string, trust config.Trust) (*Conn
 
 func (c *Connector) declareIdentity(o *plugin.Options, catalog Catalog) {
 	c.Name = o.String("name", "", "The connector's name, unique in the worker. Its positions are stored under it.", plugin.Required)
-	if len(c.Name) > maxNameLength || strings.ContainsFunc(c.Name, unicode.IsControl) || c.Name == "." || c.Name == ".." {
-		o.Fault("name", "must have at most %d bytes and no control characters, and cannot be . or ..", maxNameLength)
+	if len(c.Name) > maxNameLength || !utf8.ValidString(c.Name) || strings.ContainsFunc(c.Name, unicode.IsControl) || slices.Contains([]string{".", "..", "/"}, c.Name) {
+		o.Fault("name", "must have at most %d bytes of UTF-8 and no control characters, and cannot be ., .. or /", maxNameLength)
 	}
 	c.Plugin = catalog.Filter(IsConnector).declareClass(o, "connector.class", "", "The connector's class.", plugin.Required, plugin.Destination)
 	c.MaxTasks = o.Int("tasks.max", 1, "The most tasks that share the work.", plugin.AtLeast(1), plugin.AtMost(maxTasks), plugin.Important)
