@@ -290,7 +290,8 @@ func (s *shape) readItems(c *cursor, end byte) (data.Value, error) {
 			items = append(items, item.Items()[:2]...)
 		}
 	}
-	kept := append(c.slab.Values(len(items))[:0], items...)
+	kept := c.slab.Values(len(items))
+	copy(kept, items)
 	if s.form == formArray {
 		return data.Array(kept), nil
 	}

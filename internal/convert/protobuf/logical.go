@@ -98,10 +98,10 @@ func readLogical(logical data.Logical, b []byte) (data.Value, error) {
 	var n [5]int64
 	var unscaled []byte
 	for len(b) > 0 {
-		number, t, size := nextField(b)
+		number, wire, t, size := nextField(b)
 		isBytes := logical == data.LogicalDecimal && number == 1
 		switch {
-		case size < 0 || number > 4 || isBytes && t.wire != protowire.BytesType || !isBytes && t.wire != protowire.VarintType:
+		case size < 0 || number > 4 || isBytes && wire != protowire.BytesType || !isBytes && wire != protowire.VarintType:
 			return data.Value{}, errMalformed
 		case isBytes:
 			unscaled = t.bytes

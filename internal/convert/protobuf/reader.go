@@ -86,7 +86,7 @@ func (r *messageReader) read(message []byte, values []data.Value, d *decoding) e
 	}
 	var split []*fieldReader // messages that come in several parts
 	for b := message; len(b) > 0; {
-		number, t, size := nextField(b)
+		number, wire, t, size := nextField(b)
 		if size < 0 {
 			return errMalformed
 		}
@@ -100,7 +100,7 @@ func (r *messageReader) read(message []byte, values []data.Value, d *decoding) e
 			if values[f.slot].IsNull() {
 				values[f.slot], err = f.readAll(b, d)
 			}
-		case t.wire != f.wire:
+		case wire != f.wire:
 			err = errWireType
 		case f.form >= formLogical && !f.get(values).IsNull():
 			if !slices.Contains(split, f) {
@@ -160,7 +160,7 @@ func (f *fieldReader) set(values []data.Value, t token, d *decoding) error {
 // joined returns the parts of a message field as one, which is how Protobuf merges them.
 func (f *fieldReader) joined(b []byte) (whole token) {
 	for len(b) > 0 {
-		number, t, size := nextField(b)
+		number, _, t, size := nextField(b)
 		if number == f.number {
 			whole.bytes = append(whole.bytes, t.bytes...)
 		} else if slices.ContainsFunc(f.rivals, func(rival *fieldReader) bool { return rival.number == number }) {
@@ -174,14 +174,14 @@ func (f *fieldReader) joined(b []byte) (whole token) {
 // each visits the values of a repeated field in the rest of a message, packed or not.
 func (f *fieldReader) each(b []byte, visit func(token) error) (err error) {
 	for len(b) > 0 && err == nil {
-		number, t, size := nextField(b)
+		number, wire, t, size := nextField(b)
 		switch {
 		case size < 0:
 			return errMalformed
 		case number != f.number:
-		case t.wire == f.wire:
+		case wire == f.wire:
 			err = visit(t)
-		case t.wire != protowire.BytesType:
+		case wire != protowire.BytesType:
 			return errWireType
 		default:
 			for packed := t.bytes; len(packed) > 0 && err == nil; {

@@ -17,25 +17,24 @@ var (
 	errRange    = errors.New("a number is beyond the range of its Connect type")
 )
 
-// token is one value on the wire.
+// token is one value on the wire. Its wire type travels beside it, so that it fits in registers.
 type token struct {
-	wire   protowire.Type
 	number uint64
 	bytes  []byte
 }
 
 // nextField reads the field that b starts with. A negative size is a fault.
-func nextField(b []byte) (_ protowire.Number, _ token, size int) {
+func nextField(b []byte) (_ protowire.Number, _ protowire.Type, _ token, size int) {
 	tag, tagSize := nextVarint(b)
 	number, wire := protowire.DecodeTag(tag)
 	if tagSize < 0 || number < 1 {
-		return 0, token{}, -1
+		return 0, 0, token{}, -1
 	}
 	t, size := nextValue(wire, b[tagSize:])
 	if size < 0 {
-		return 0, token{}, -1
+		return 0, 0, token{}, -1
 	}
-	return number, t, tagSize + size
+	return number, wire, t, tagSize + size
 }
 
 func nextVarint(b []byte) (n uint64, size int) {
@@ -46,7 +45,7 @@ func nextVarint(b []byte) (n uint64, size int) {
 }
 
 func nextValue(wire protowire.Type, b []byte) (t token, size int) {
-	switch t.wire = wire; wire {
+	switch wire {
 	case protowire.VarintType:
 		t.number, size = nextVarint(b)
 	case protowire.BytesType:

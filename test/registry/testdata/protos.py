@@ -1,6 +1,11 @@
 """Makes Protobuf classes without protoc."""
 
-from google.protobuf import descriptor_pb2, descriptor_pool, message_factory, text_format
+from google.protobuf import (
+    descriptor_pb2,
+    descriptor_pool,
+    message_factory,
+    text_format,
+)
 
 
 def message_class(file_text, name=None):
