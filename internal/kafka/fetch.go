@@ -11,7 +11,7 @@ import (
 
 const (
 	// fetchBudget is the memory that one round of fetches should fill once decompressed.
-	fetchBudget = 6 << 20
+	fetchBudget = 3 << 20
 	// recordOverhead is about what franz-go allocates for a record beside its bytes.
 	recordOverhead = 256
 	// firstFetch is small, since nothing is known yet about how the topic compresses.
@@ -27,7 +27,7 @@ func (s *Settings) declareFetch(o *plugin.Options) {
 		return int32(min(maxMessageBytes, o.Int(key, byDefault, doc, append(traits, plugin.AtLeast(0))...)))
 	}
 	least := size("fetch.min.bytes", 1, "The bytes that a broker collects before it answers a fetch.")
-	most := size("fetch.max.bytes", 0, "The compressed bytes to fetch from a broker at once. By default this adapts, so that fetches decompress to about 6 MiB together.", plugin.NoDefault)
+	most := size("fetch.max.bytes", 0, "The compressed bytes to fetch from a broker at once. By default this adapts, so that fetches decompress to about 3 MiB together.", plugin.NoDefault)
 	perPartition := size("max.partition.fetch.bytes", fetchBudget, "The compressed bytes to fetch from one partition at once. A larger batch still arrives.")
 	wait := o.Millis("fetch.max.wait.ms", 500*time.Millisecond, "How long a broker waits for fetch.min.bytes.")
 	if most == 0 {

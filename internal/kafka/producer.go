@@ -26,7 +26,7 @@ func (s *Settings) declareProducer(o *plugin.Options) {
 		kgo.MaxBufferedBytes(int(s.BufferMemory)),
 		kgo.MaxBufferedRecords(maxBufferedRecords),
 		kgo.ProducerLinger(min(time.Minute, o.Millis("linger.ms", 0, "How long a record waits for others to share its batch. Batches grow under load without it."))),
-		kgo.ProducerBatchCompression(declareCompression(o)),
+		declareCompression(o),
 		kgo.RecordPartitioner(declarePartitioner(o)),
 		kgo.AllowAutoTopicCreation(),
 		kgo.UnknownTopicRetries(int(clamp(missingTopic, time.Second, time.Minute)/metadataPause)),
@@ -74,22 +74,22 @@ func (s *Settings) declareAcks(o *plugin.Options) {
 	}
 }
 
-func declareCompression(o *plugin.Options) kgo.CompressionCodec {
+func declareCompression(o *plugin.Options) kgo.Opt {
 	codec := o.Choice("compression.type", "lz4", []string{"none", "gzip", "snappy", "lz4", "zstd"}, "How batches are compressed.")
 	gzipLevel := o.Int("compression.gzip.level", -1, "The level for gzip, from 1 to 9, or -1 for its default.", plugin.AtLeast(-1), plugin.AtMost(9))
 	lz4Level := o.Int("compression.lz4.level", 9, "The level for lz4. As in Java, 9 is the fast compressor and any other a slower, tighter one.", plugin.AtLeast(1), plugin.AtMost(17))
 	zstdLevel := o.Int("compression.zstd.level", 3, "The level for zstd. The nearest of four speeds is used.", plugin.AtMost(22))
 	switch {
 	case codec == "gzip":
-		return kgo.GzipCompression().WithLevel(gzipLevel)
+		return kgo.ProducerBatchCompression(kgo.GzipCompression().WithLevel(gzipLevel))
 	case codec == "snappy":
-		return kgo.SnappyCompression()
+		return kgo.ProducerBatchCompression(kgo.SnappyCompression())
 	case codec == "zstd":
-		return kgo.ZstdCompression().WithLevel(int(zstd.EncoderLevelFromZstd(zstdLevel)))
+		return kgo.ProducerBatchCompression(kgo.ZstdCompression().WithLevel(int(zstd.EncoderLevelFromZstd(zstdLevel))))
 	case codec == "lz4" && lz4Level == 9:
-		return kgo.Lz4Compression()
+		return kgo.WithCompressor(&lz4Compressor{level: lz4.Fast})
 	case codec == "lz4":
-		return kgo.Lz4Compression().WithLevel(int(lz4.Level1) << ((lz4Level - 1) / 2))
+		return kgo.WithCompressor(&lz4Compressor{level: lz4.Level1 << ((lz4Level - 1) / 2)})
 	}
-	return kgo.NoCompression()
+	return kgo.ProducerBatchCompression(kgo.NoCompression())
 }

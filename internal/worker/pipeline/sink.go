@@ -15,7 +15,7 @@ import (
 
 const (
 	// maxQueued is the bytes that may be decoded while the sink writes, and so the size of its largest batch.
-	maxQueued = 8 << 20
+	maxQueued = 4 << 20
 	maxChunks = 256
 )
 

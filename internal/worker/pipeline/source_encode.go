@@ -31,6 +31,9 @@ func (j *job) encode(converters spec.Converters) {
 			if it.failure != nil && !it.failure.blamesRecord() {
 				return it.failure.err
 			}
+			if done == 0 { // one allocation of about the right size, not a dozen that double
+				j.bytes = slices.Grow(j.bytes, min(len(j.bytes)*len(j.items)*9/8, maxInFlight))
+			}
 		}
 		return nil
 	})

@@ -16,7 +16,7 @@ import (
 )
 
 // maxInFlight is the bytes that may await Kafka's acknowledgement, unless buffer.memory is less.
-const maxInFlight = 8 << 20
+const maxInFlight = 4 << 20
 
 // receipt is what remains of a batch once it is with the producer.
 type receipt struct {
