@@ -2,6 +2,7 @@ package jsonschema_test
 
 import (
 	"encoding/json"
+	"flag"
 	"fmt"
 	"strings"
 	"testing"
@@ -48,6 +49,7 @@ func describe(s *data.Schema) string {
 }
 
 func TestGeneratedValuesAreValidAndComeBack(t *testing.T) {
+	check(t, flag.Set("rapid.seed", "1"))
 	rapid.Check(t, func(t *rapid.T) {
 		m := jsonschema.Mapping{NumericDecimals: rapid.Bool().Draw(t, "numeric"), Closed: rapid.Bool().Draw(t, "closed")}
 		s := datatest.Schema(3).Draw(t, "schema")

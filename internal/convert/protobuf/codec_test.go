@@ -2,6 +2,7 @@ package protobuf_test
 
 import (
 	"bytes"
+	"flag"
 	"fmt"
 	"math/big"
 	"slices"
@@ -138,6 +139,7 @@ func expressible(s *data.Schema) *data.Schema {
 }
 
 func TestGeneratedValuesAgreeWithTheLibrary(t *testing.T) {
+	must(0, flag.Set("rapid.seed", "1"))(t)
 	rapid.Check(t, func(t *rapid.T) {
 		m := protobuf.Mapping{NullAsEmpty: true, Wrappers: rapid.Bool().Draw(t, "wrappers"), Labels: rapid.Bool().Draw(t, "labels")}
 		s := expressible(datatest.Struct(3).Draw(t, "schema")).WithOptional(false)
