@@ -6,10 +6,14 @@ import (
 	"net/url"
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/millrace-cdc/millrace/internal/config"
 	"github.com/millrace-cdc/millrace/internal/worker"
+	"github.com/millrace-cdc/millrace/internal/worker/health"
 )
+
+const planPatience = 3 * time.Second
 
 type connectorInfo struct {
 	Name   string            `json:"name"`
@@ -57,6 +61,12 @@ func (s *service) createConnector(r *http.Request) (reply, error) {
 	if err != nil {
 		return reply{}, err
 	}
+	for member := range slices.Chunk(body.Items(), 2) {
+		// A misspelt initial_state would start a connector that was meant to wait.
+		if key := member[0].Text(); !slices.Contains([]string{"name", "config", "initial_state"}, key) {
+			return reply{}, errorf(http.StatusBadRequest, `the body has the member %q: send only "name", "config" with the options inside it, and perhaps "initial_state"`, key)
+		}
+	}
 	request, err := config.FromCreateRequest(body)
 	if err != nil {
 		return reply{}, badRequest(err)
@@ -79,8 +89,19 @@ func (s *service) created(r *http.Request, name string) (reply, error) {
 	if r.TLS != nil {
 		scheme = "https://"
 	}
-	info, err := s.worker.Info(name)
-	return reply{http.StatusCreated, describe(info), scheme + r.Host + connectorPath(name)}, err
+	result, err := s.configured(name)
+	return reply{http.StatusCreated, result.body, scheme + r.Host + connectorPath(name)}, err
+}
+
+// configured describes a connector that has a new config. Connect's reply lists the tasks, so it waits a little for the plan.
+func (s *service) configured(name string) (reply, error) {
+	for deadline := time.Now().Add(planPatience); ; time.Sleep(5 * time.Millisecond) {
+		info, err := s.worker.Info(name)
+		planning := err == nil && len(info.Tasks) == 0 && info.Status.State != worker.Stopped && info.Status.Condition == health.Well
+		if !planning || time.Now().After(deadline) {
+			return reply{code: http.StatusOK, body: describe(info)}, err
+		}
+	}
 }
 
 func (s *service) getConnector(r *http.Request) (reply, error) {
@@ -110,8 +131,7 @@ func (s *service) putConfig(r *http.Request) (reply, error) {
 	case isNew:
 		return s.created(r, name)
 	}
-	r.SetPathValue("name", name)
-	return s.getConnector(r)
+	return s.configured(name)
 }
 
 func (s *service) patchConfig(r *http.Request) (reply, error) {
@@ -122,7 +142,7 @@ func (s *service) patchConfig(r *http.Request) (reply, error) {
 	if err := s.worker.Patch(r.Context(), r.PathValue("name"), set, remove); err != nil {
 		return reply{}, err
 	}
-	return s.getConnector(r)
+	return s.configured(r.PathValue("name"))
 }
 
 func (s *service) deleteConnector(r *http.Request) (reply, error) {

@@ -63,7 +63,9 @@ type definition struct {
 	Width         string            `json:"width"`
 	DisplayName   string            `json:"display_name"`
 	Dependents    []string          `json:"dependents"`
-	Order         int               `json:"order"`
+	OrderInGroup  int               `json:"order_in_group"`
+	// Order is the name that earlier releases gave it, by which many UIs still sort.
+	Order int `json:"order"`
 }
 
 // form numbers definitions within their groups, as forms lay them out.
@@ -82,7 +84,7 @@ func (f *form) add(d plugin.Definition) definition {
 	}
 	shown := definition{
 		Name: d.Key, Type: d.Type, Required: d.Required, Importance: "LOW", Documentation: d.Doc,
-		Group: group, Width: "LONG", DisplayName: d.Key, Dependents: []string{}, Order: f.sizes[group],
+		Group: group, Width: "LONG", DisplayName: d.Key, Dependents: []string{}, OrderInGroup: f.sizes[group], Order: f.sizes[group],
 	}
 	if d.HasDefault {
 		shown.Default = &d.Default

@@ -100,7 +100,7 @@ func (s *service) restartConnector(r *http.Request) (reply, error) {
 	// The reply shows what the request picked.
 	mark := func(st *state) {
 		if !onlyFailed || st.State == worker.Failed {
-			st.State, st.Trace = "RESTARTING", ""
+			st.State = "RESTARTING"
 		}
 	}
 	status := s.statusOf(before)

@@ -26,6 +26,13 @@ func (w *Worker) Validate(ctx context.Context, raw map[string]string) Validation
 	old, _ := w.find(strings.TrimSpace(raw["name"])) // if there is none, no secret can be masked
 	c := w.prepare(old, raw, Running)
 	v := Validation{c.reading.Definitions, c.shownConfig(), c.reading.Faults}
+	converters := c.spec.Converters
+	inherited := map[string]string{"key.converter": converters.Key.Class, "value.converter": converters.Value.Class, "header.converter": converters.Header.Class}
+	for i, d := range v.Definitions {
+		if class := inherited[d.Key]; class != "" && raw[d.Key] == "" { // as in Connect, the worker's shows as the default
+			v.Definitions[i].Default, v.Definitions[i].HasDefault = class, true
+		}
+	}
 	// Forms validate before the user has chosen a name.
 	if slices.ContainsFunc(v.Faults, func(f plugin.Fault) bool { return f.Key != "name" }) {
 		return v
