@@ -25,6 +25,8 @@ func scenarios() map[string]func(*bench) scenario {
 	return map[string]func(*bench) scenario{
 		"jdbc-source": jdbcSource,
 		"jdbc-sink":   jdbcSink,
+		"transforms":  transforms,
+		"avro":        avro,
 	}
 }
 

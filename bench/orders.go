@@ -73,10 +73,15 @@ func (o order) json() []byte {
 	if o.note != nil {
 		note = strconv.Quote(*o.note)
 	}
-	unscaled := big.NewInt(o.cents)
-	amount := base64.StdEncoding.EncodeToString(unscaled.FillBytes(make([]byte, unscaled.BitLen()/8+1)))
+	amount := base64.StdEncoding.EncodeToString(o.unscaled())
 	return fmt.Appendf(nil, `{"schema":%s,"payload":{"id":%d,"customer":%d,"sku":%q,"note":%s,"amount":%q,"weight":%v,"paid":%t,"placed":%d}}`,
 		ordersSchema, o.id, o.customer, o.sku, note, amount, o.weight, o.paid, o.placed.UnixMilli())
+}
+
+// unscaled returns the amount as Connect's Decimal has it on the wire.
+func (o order) unscaled() []byte {
+	cents := big.NewInt(o.cents)
+	return cents.FillBytes(make([]byte, cents.BitLen()/8+1))
 }
 
 // ordersDatabase starts PostgreSQL and fills its table "orders".

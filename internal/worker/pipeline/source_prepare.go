@@ -51,7 +51,6 @@ type item struct {
 }
 
 func (w *workspace) recycle() {
-	clear(w.transformed)
 	*w = workspace{w.transformed[:0], w.items[:0], w.headerEncoders[:0], w.out[:0], w.headers[:0], w.bytes[:0], w.pool}
 	w.pool.Put(w)
 }

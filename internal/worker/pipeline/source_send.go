@@ -116,6 +116,7 @@ func (s *sender) send(ctx context.Context, j *job) (r *receipt, stop error) {
 	if r.partial = stop != nil; !r.partial {
 		r.positions, r.onStored, r.asOf, r.urgent = j.batch.Positions, j.batch.OnStored, j.batch.AsOf, j.urgent
 	}
+	clear(space.transformed) // from here on only the bytes are needed
 	r.outstanding.Add(int32(-unsent))
 	promise(nil, nil)
 	return r, stop
