@@ -60,9 +60,12 @@ func TestBadInputChangesNothing(t *testing.T) {
 	before := w.Do("GET /connectors?expand=info&expand=status", nil).Body
 
 	named := func(name string) any { return map[string]any{"name": name, "config": good} }
-	crowded := maps.Clone(good)
-	for i := range 25_000 {
-		crowded[fmt.Sprint("key", i)] = ""
+	crowded := func(options int) props {
+		config := maps.Clone(good)
+		for i := range options {
+			config[fmt.Sprint("ssl.key", i)] = ""
+		}
+		return config
 	}
 	for _, c := range []struct {
 		code    int
@@ -81,7 +84,8 @@ func TestBadInputChangesNothing(t *testing.T) {
 		{400, "POST /connectors", named(strings.Repeat("n", 2000)), "at most"},
 		{400, "PUT /connectors/%FF/config", good, "UTF-8"},
 		{400, "PUT /connectors/a%00b/config", good, "control characters"},
-		{400, "PUT /connectors/offsets/config", crowded, "the limit is"},
+		{400, "PUT /connectors/offsets/config", crowded(25_000), "the limit is"},
+		{400, "PUT /connectors/offsets/config", crowded(19_000), "19000 error(s)"},
 		{400, "PUT /connectors/offsets/config", with(good, props{"connector.class": "JdbcSourceConector"}), "did you mean"},
 		{400, "PUT /connectors/offsets/config", with(good, props{"transforms": strings.Repeat("a", 200_000), "transforms." + strings.Repeat("b", 200_000): ""}), "is invalid"},
 		{400, "PATCH /connectors/offsets/config", props{"name": "renamed"}, "cannot be changed"},

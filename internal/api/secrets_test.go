@@ -40,12 +40,12 @@ func (c careless) Run(ctx context.Context, _ plugin.TaskConfig, _ plugin.SourceH
 	return err
 }
 
-// expectNoSecret reads all that the worker shows of a connector. Every secret in these tests starts with "hush".
-func expectNoSecret(w *apitest.Worker, name string) {
+// expectNoSecret reads all that the worker shows of connector c. Every secret in these tests starts with "hush".
+func expectNoSecret(w *apitest.Worker) {
 	w.T.Helper()
 	shown := w.Log()
 	for _, path := range []string{"", "/config", "/status", "/tasks", "/offsets"} {
-		shown += w.Expect(200, "GET /connectors/"+name+path, nil).Body
+		shown += w.Expect(200, "GET /connectors/c"+path, nil).Body
 	}
 	for _, path := range []string{"/connectors?expand=info&expand=status", "/health", "/metrics"} {
 		shown += w.Expect(200, "GET "+path, nil).Body
@@ -69,7 +69,7 @@ func TestMaskedConfigKeepsItsSecrets(t *testing.T) {
 		if got := <-runs; got != wantRun {
 			t.Errorf("%s: the task got %q, want %q", request, got, wantRun)
 		}
-		expectNoSecret(w, "c")
+		expectNoSecret(w)
 	}
 	const first = "db://ann:hush-url@one hush-pin"
 	step(201, put, props{"connector.class": "Careless", "url": "db://ann:hush-url@one", "pin": "hush-pin"}, first)
@@ -103,7 +103,7 @@ func TestSecretsOfBuiltInPlugins(t *testing.T) {
 		"producer.override.sasl.jaas.config": `org.apache.kafka.common.security.plain.PlainLoginModule required username="ann" password="hush6";`,
 		"conection.password":                 "hush7",
 	}})
-	expectNoSecret(w, "c")
+	expectNoSecret(w)
 	masked := w.Config("c")
 	if masked["connection.user"] != "ann" || masked["connection.url"] != "jdbc:postgresql://localhost/shop?password=[hidden]" {
 		t.Errorf("too much is masked: %v", masked)
@@ -166,11 +166,11 @@ func TestProviders(t *testing.T) {
 		t.Errorf("the runs got %q and %q", first, second)
 	}
 	w.Await("/connectors/c/status", "db rejects "+placeholder)
-	expectNoSecret(w, "c")
+	expectNoSecret(w)
 
 	// Planning again puts the new secret in the task's config.
 	w.Expect(204, "POST /connectors/c/restart", nil)
 	<-runs
 	w.Await("/connectors/c/status", "db rejects "+placeholder)
-	expectNoSecret(w, "c")
+	expectNoSecret(w)
 }

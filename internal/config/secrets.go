@@ -47,16 +47,16 @@ func NewSecrets(definitions []plugin.Definition, providers Providers) Secrets {
 	return s
 }
 
-// isSecret reports whether the whole of an option's value is secret.
-func (s Secrets) isSecret(key string) bool {
-	secret, declared := s.declared[key]
-	inFamily := !declared && slices.ContainsFunc(s.families, func(prefix string) bool { return strings.HasPrefix(key, prefix) })
-	return secret || inFamily || secretKey.MatchString(key)
+// inSecretFamily reports whether an option is masked for its prefix alone. Its value
+// is not redacted from messages, since it is as likely a plain word such as "require".
+func (s Secrets) inSecretFamily(key string) bool {
+	_, declared := s.declared[key]
+	return !declared && slices.ContainsFunc(s.families, func(prefix string) bool { return strings.HasPrefix(key, prefix) })
 }
 
 // spans returns where the secrets in an option's value are, in order.
 func (s Secrets) spans(key, value string) (spans [][2]int) {
-	if s.isSecret(key) {
+	if s.declared[key] || secretKey.MatchString(key) {
 		spans = append(spans, [2]int{0, len(value)})
 	} else {
 		// Placeholders hold colons and slashes, which would mislead the patterns.
@@ -79,6 +79,9 @@ func (s Secrets) revealsNothing(text string) bool {
 
 // MaskValue returns an option's value with [plugin.Mask] for each inline secret.
 func (s Secrets) MaskValue(key, value string) string {
+	if s.inSecretFamily(key) && !s.revealsNothing(value) {
+		return plugin.Mask
+	}
 	var masked strings.Builder
 	done := 0
 	for _, span := range s.spans(key, value) {

@@ -35,7 +35,7 @@ func script() []call {
 
 func emptyWorker() []call {
 	return []call{
-		{request: "GET /"},
+		{request: "GET /", await: []string{`"kafka_cluster_id":"`}},
 		{request: "GET /health"},
 		{request: "GET /connectors"},
 		{request: "GET /connectors/"},

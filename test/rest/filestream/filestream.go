@@ -77,7 +77,7 @@ func (s source) Run(ctx context.Context, _ plugin.TaskConfig, host plugin.Source
 		if err != nil {
 			return plugin.Outage(err)
 		}
-		batch := &plugin.Batch{}
+		batch := &plugin.Batch{Exact: true}
 		whole := text[:bytes.LastIndexByte(text, '\n')+1]
 		for line := range bytes.Lines(whole[min(at, int64(len(whole))):]) {
 			at += int64(len(line))

@@ -9,7 +9,12 @@ from requests import HTTPError
 url, auth, path = sys.argv[1:]
 client = KafkaConnect(url=url, auth=auth)
 name = "python"
-config = {"connector.class": "FileStreamSource", "name": name, "file": path, "topic": "python"}
+config = {
+    "connector.class": "FileStreamSource",
+    "name": name,
+    "file": path,
+    "topic": "python",
+}
 
 
 def await_value(read, wanted):
@@ -35,9 +40,16 @@ def expect_error(code, call):
 
 expect_error(401, KafkaConnect(url=url).list_connectors)
 await_value(lambda: bool(client.get_cluster_info()["kafka_cluster_id"]), True)
-assert "filestream.FileStreamSourceConnector" in [p["class"] for p in client.list_connector_plugins()]
+assert "filestream.FileStreamSourceConnector" in [
+    p["class"] for p in client.list_connector_plugins()
+]
 assert client.validate_connector_config("FileStreamSource", config)["error_count"] == 0
-assert client.validate_connector_config("FileStreamSource", {**config, "topic": ""})["error_count"] == 1
+assert (
+    client.validate_connector_config("FileStreamSource", {**config, "topic": ""})[
+        "error_count"
+    ]
+    == 1
+)
 
 assert client.create_connector({"name": name, "config": config})["config"] == config
 await_value(states, ["RUNNING", "RUNNING"])
@@ -47,7 +59,9 @@ assert list(client.list_connectors(expand="status", state="running")) == [name]
 assert client.get_connector(name)["tasks"] == [{"connector": name, "task": 0}]
 assert client.list_connector_tasks(name)[0]["config"]["file"] == path
 
-client.update_connector(name, {**client.get_connector_config(name), "topic": "python-2"})
+client.update_connector(
+    name, {**client.get_connector_config(name), "topic": "python-2"}
+)
 assert client.get_connector_config(name)["topic"] == "python-2"
 await_value(states, ["RUNNING", "RUNNING"])
 client.reset_connector_topics(name)
