@@ -2,12 +2,8 @@ package dcpserver
 
 import (
 	"fmt"
-	"io"
-	"log"
 	"net"
-	"net/http"
 	"slices"
-	"time"
 )
 
 const bucketUUID = "5f0c1d7be2a94c36b8d1e0a7c4935b62"
@@ -86,30 +82,3 @@ func (c *Cluster) bucketMap(asked *node) []byte {
 }
 
 func port(l net.Listener) int { return l.Addr().(*net.TCPAddr).Port }
-
-// managementServer answers on the port that every cluster map must name.
-// Clients turn to it for the map when the key-value port refuses them.
-func (c *Cluster) managementServer(n *node) *http.Server {
-	routes := http.NewServeMux()
-	routes.HandleFunc("GET /pools/default/{form}/{bucket}", func(w http.ResponseWriter, r *http.Request) {
-		status, body := c.mapOverHTTP(n, r)
-		w.WriteHeader(status)
-		_, _ = w.Write(body)
-	})
-	return &http.Server{Handler: routes, ReadHeaderTimeout: time.Minute, ErrorLog: log.New(io.Discard, "", 0)}
-}
-
-func (c *Cluster) mapOverHTTP(n *node, r *http.Request) (status int, body []byte) {
-	defer c.lock()()
-	user, password, _ := r.BasicAuth()
-	switch {
-	case n.down:
-		return http.StatusServiceUnavailable, nil
-	case !c.login.accepts(user, password) && !certified(r.TLS):
-		return http.StatusUnauthorized, nil
-	case r.PathValue("bucket") != c.options.Bucket:
-		return http.StatusNotFound, nil
-	}
-	// Four newlines end each map of the streaming form.
-	return http.StatusOK, slices.Concat(c.bucketMap(n), []byte("\n\n\n\n"))
-}

@@ -102,16 +102,21 @@ func (c *Cluster) CreateCollection(name string) uint32 {
 	if _, exists := m.collections[name]; exists || !qualified {
 		panic("dcpserver: cannot create collection " + name)
 	}
-	if _, exists := m.scopes[scope]; !exists {
-		m.scopes[scope] = m.nextID
-		m.nextID++
-		c.announce(systemEvent{kind: eventCreateScope, scopeID: m.scopes[scope], name: scope})
-	}
+	c.ensureScope(scope)
 	created := collection{id: m.nextID, scopeID: m.scopes[scope], name: name}
 	m.nextID++
 	m.collections[name], m.byID[created.id] = created, created
 	c.announce(systemEvent{kind: eventCreateCollection, scopeID: created.scopeID, collectionID: created.id, name: short})
 	return created.id
+}
+
+func (c *Cluster) ensureScope(name string) {
+	m := &c.manifest
+	if _, exists := m.scopes[name]; !exists {
+		m.scopes[name] = m.nextID
+		m.nextID++
+		c.announce(systemEvent{kind: eventCreateScope, scopeID: m.scopes[name], name: name})
+	}
 }
 
 // DropCollection drops "scope.collection". Its documents leave no tombstones.
