@@ -16,6 +16,8 @@ import (
 	"github.com/millrace-cdc/millrace/internal/convert/protobuf"
 	jdbcsink "github.com/millrace-cdc/millrace/internal/sink/jdbc"
 	jdbcsource "github.com/millrace-cdc/millrace/internal/source/jdbc"
+	"github.com/millrace-cdc/millrace/internal/source/mongodb/mongokafka"
+	mongotransforms "github.com/millrace-cdc/millrace/internal/source/mongodb/transforms"
 	"github.com/millrace-cdc/millrace/internal/transform"
 	"github.com/millrace-cdc/millrace/plugin"
 )
@@ -25,6 +27,7 @@ func Plugins() []plugin.Plugin {
 	return slices.Concat(
 		[]plugin.Plugin{
 			jdbcsource.Type(),
+			mongokafka.Type(),
 			jdbcsink.Type(),
 			jsonconv.Type(),
 			avro.Type(),
@@ -33,6 +36,7 @@ func Plugins() []plugin.Plugin {
 		},
 		convert.Types(),
 		transform.Types(),
+		mongotransforms.Types(),
 	)
 }
 

@@ -46,7 +46,7 @@ func forget(key string) {
 
 func (spec *Spec) appendIdentity(dst []byte) []byte {
 	version, versioned := spec.Version.Get()
-	dst = append(dst, byte(spec.Type))
+	dst = append(dst, byte(spec.Type), byte(spec.Basis))
 	dst = Bool(spec.Optional).AppendIdentity(dst)
 	dst = Bool(versioned).AppendIdentity(dst)
 	dst = binary.AppendVarint(dst, int64(version))

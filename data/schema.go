@@ -55,7 +55,21 @@ type Spec struct {
 	Fields     []Field // of a struct
 	Key        *Schema // of a map
 	Elem       *Schema // an array's items or a map's values
+	Basis      Basis
 }
+
+// Basis says how much a schema tells of the records that follow. It does not reach the wire.
+type Basis uint8
+
+// The bases of a schema.
+const (
+	// Declared schemas come from a table, a config or a registry.
+	Declared Basis = iota
+	// Inferred structs were worked out from one record, so a converter may widen one that its registry refuses.
+	Inferred
+	// OnlyNull marks a type that inference had to make up, for a null or the items of an empty array.
+	OnlyNull
+)
 
 // Schema is an immutable Connect schema. Equal schemas are the same pointer.
 type Schema struct {
@@ -126,6 +140,9 @@ func build(spec Spec) (*Schema, error) {
 	}
 	return s, nil
 }
+
+// Basis says where the schema came from.
+func (s *Schema) Basis() Basis { return s.spec.Basis }
 
 // Spec returns a copy of the description, to derive another schema from.
 func (s *Schema) Spec() Spec {

@@ -50,6 +50,15 @@ type Schema struct {
 	stored  sr.Schema
 }
 
+// Conflict is the registry's refusal of a schema that cannot read the subject's latest.
+type Conflict struct {
+	error
+	// Latest is the caller's own copy.
+	Latest Parsed
+}
+
+func (c *Conflict) Unwrap() error { return c.error }
+
 // answer is any reply that describes a schema. The library's type lacks
 // encoding rules, which must not be overlooked.
 type answer struct {
@@ -111,7 +120,7 @@ func (c *Client) own(ctx context.Context, subject string, own Parsed) (*Schema, 
 		// Confluent's message gives a field's position but not its name.
 		if latest, failure := c.latest(ctx, subject); failure == nil {
 			if problems := own.CannotRead(latest.Parsed); len(problems) > 0 {
-				return nil, fmt.Errorf("the record's schema cannot read the latest one (%s): %w", strings.Join(problems, "; "), err)
+				return nil, &Conflict{fmt.Errorf("the record's schema cannot read the latest one (%s): %w", strings.Join(problems, "; "), err), latest.Parsed}
 			}
 		}
 	}

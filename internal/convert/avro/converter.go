@@ -2,6 +2,7 @@ package avro
 
 import (
 	"context"
+	"errors"
 	"fmt"
 
 	"github.com/millrace-cdc/millrace/data"
@@ -65,6 +66,9 @@ func (c *converter) Encoder(ctx context.Context, topic string, s *data.Schema) (
 		return nil, fmt.Errorf("no Avro schema can be made: %w", err)
 	}
 	target, err := c.registry.ForWriting(ctx, topic, own)
+	if conflict, ok := errors.AsType[*registry.Conflict](err); ok && s != nil && s.Basis() == data.Inferred {
+		target, err = c.registry.ForWriting(ctx, topic, widen(s, own, conflict.Latest.(*avroschema.Schema)))
+	}
 	if err != nil {
 		return nil, err
 	}

@@ -123,6 +123,9 @@ func (w *writers) compile(s *data.Schema, target *avroschema.Schema, position in
 	default:
 		result.value, err = w.value(s, target)
 	}
+	if refusal := err; refusal != nil && null >= 0 && s.Basis() == data.OnlyNull {
+		result.value, err = func([]byte, data.Value) ([]byte, error) { return nil, refusal }, nil
+	}
 	if err == nil && !s.Optional() {
 		result = result.orDefault(s.Default())
 	}
