@@ -1,6 +1,7 @@
 package dcpserver
 
 import (
+	"bytes"
 	"cmp"
 	"encoding/json"
 	"fmt"
@@ -143,7 +144,7 @@ func (c *Cluster) record(change Change) *item {
 		it.datatype = datatypeJSON
 	}
 	if c.options.Compress {
-		it.packed = snappy.Encode(nil, it.Value)
+		it.packed = bytes.Clone(snappy.Encode(nil, it.Value))
 	}
 	v := c.vbuckets[c.VBucketOf(change.Key)]
 	v.append(it)
