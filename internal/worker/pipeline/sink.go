@@ -36,7 +36,7 @@ func (t *Task) runSink(ctx context.Context) (err error) {
 	defer stop(nil)
 
 	q := &queue{chunks: make(chan *chunk, maxChunks), room: semaphore.NewWeighted(maxQueued)}
-	m, err := t.joinGroup(running, stop, sink, q)
+	m, err := t.joinGroup(running, finishing, stop, sink, q)
 	if err != nil {
 		return err
 	}
@@ -48,6 +48,7 @@ func (t *Task) runSink(ctx context.Context) (err error) {
 	stages.Go(func() { stop(health.Guard(func() error { return newDecoder(running, t).run(m.client, q) })) })
 	writeErr := health.Guard(func() error { return w.run(running, finishing, q) })
 	stop(writeErr)
+	close(m.written)
 	stages.Wait()
 
 	leaveErr := m.leave(finishing)

@@ -39,11 +39,17 @@ type member struct {
 	queue           *queue
 	running         context.Context
 	stop            context.CancelCauseFunc
+	// written is closed once the writer has ended.
+	written chan struct{}
+	// committing outlives running, until the last commit has been tried.
+	committing     context.Context
+	stopCommitting context.CancelFunc
 }
 
-func (t *Task) joinGroup(running context.Context, stop context.CancelCauseFunc, sink plugin.SinkTask, q *queue) (*member, error) {
+func (t *Task) joinGroup(running, finishing context.Context, stop context.CancelCauseFunc, sink plugin.SinkTask, q *queue) (*member, error) {
 	settings := t.Connector.Clients.Consumer
-	m := &member{task: t, group: settings.GroupID, instance: t.instanceID(), queue: q, running: running, stop: stop}
+	m := &member{task: t, group: settings.GroupID, instance: t.instanceID(), queue: q, running: running, stop: stop, written: make(chan struct{})}
+	m.committing, m.stopCommitting = context.WithCancel(finishing)
 	m.owner, _ = sink.(plugin.PartitionOwner)
 	var err error
 	m.client, err = t.connect(running, settings, "consumer",
@@ -214,8 +220,16 @@ func (m *member) revoked(_ context.Context, client *kgo.Client, partitions map[s
 		}
 		return nil
 	})
-	if err == nil {
-		err = client.CommitMarkedOffsets(m.running)
+	if err != nil { // the task is stopping, but the batch in hand is still its own
+		select {
+		case <-m.written:
+		case <-m.committing.Done():
+		}
+	}
+	ctx, cancel := context.WithTimeout(m.committing, requestTimeout)
+	defer cancel()
+	if ctx.Err() == nil {
+		err = client.CommitMarkedOffsets(ctx)
 	}
 	if err != nil && m.running.Err() == nil {
 		m.task.Log.Warn("partitions moved before their offsets were committed, so some records will be written again", "error", err)
@@ -248,6 +262,7 @@ func (m *member) leave(ctx context.Context) error {
 	defer m.client.Close()
 	m.client.AllowRebalance()
 	err := Ask(ctx, m.client, m.client.CommitMarkedOffsets)
+	m.stopCommitting()
 	if err != nil {
 		err = fmt.Errorf("committing offsets of group %s: %w", m.group, err)
 	}

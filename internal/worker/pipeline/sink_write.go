@@ -65,7 +65,7 @@ func (w *writer) gather(c *chunk, q *queue) {
 		}
 		b.records, b.last = append(b.records, c.records...), append(b.last, c.last...)
 		b.bytes, b.weight, b.err, b.call = b.bytes+c.bytes, b.weight+c.weight, c.err, c.call
-		if c.call != nil || len(q.chunks) == 0 || w.task.Connector.Clients.Consumer.MaxPollRecords > 0 {
+		if c.call != nil || c.err != nil || len(q.chunks) == 0 || w.task.Connector.Clients.Consumer.MaxPollRecords > 0 {
 			break
 		}
 		c = <-q.chunks

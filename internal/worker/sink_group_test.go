@@ -1,0 +1,43 @@
+package worker_test
+
+import (
+	"sync"
+	"testing"
+	"time"
+
+	"github.com/twmb/franz-go/pkg/kadm"
+
+	"github.com/millrace-cdc/millrace/data"
+)
+
+func TestStopCommitsAWriteThatOutlastsTheOtherTasks(t *testing.T) {
+	h := newHarness(t)
+	tb := h.writeUnless(nil)
+	write, writing, release := h.write, make(chan struct{}), make(chan struct{})
+	h.write = func(records []data.Record) error {
+		if numberOf(records[0].Value) == 3 {
+			close(writing)
+			<-release
+		}
+		return write(records)
+	}
+	h.fill("in", 2, upTo(2))
+	h.createSink(props{"tasks.max": "2"})
+	group := func() kadm.DescribedGroup {
+		groups, _ := h.admin.DescribeGroups(t.Context(), "connect-sink") // it may not exist yet
+		return groups["connect-sink"]
+	}
+	h.eventually("both tasks have joined", func() bool {
+		g := group()
+		return g.State == "Stable" && len(g.Members) == 2 && h.committed() == 2
+	})
+	h.fill("in", 2, []int{3})
+	<-writing
+	var stopping sync.WaitGroup
+	stopping.Go(h.Close)
+	h.eventually("the idle task has left", func() bool { return len(group().Members) < 2 })
+	time.Sleep(500 * time.Millisecond) // a few heartbeats, which tell the other of the rebalance
+	close(release)
+	stopping.Wait()
+	mustEqual(t, "written and committed", []int{len(tb.read()), h.committed()}, []int{3, 3})
+}
