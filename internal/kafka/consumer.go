@@ -19,7 +19,7 @@ func (s *Settings) declareConsumer(o *plugin.Options) {
 		"With read_uncommitted, records of open and aborted transactions are read too.") == "read_uncommitted" {
 		isolation = kgo.ReadUncommitted()
 	}
-	start := declareReset(o)
+	start := s.declareReset(o)
 	s.add(kgo.FetchIsolationLevel(isolation), kgo.ConsumeStartOffset(start), kgo.ConsumeResetOffset(start))
 	if o.Bool("allow.auto.create.topics", true, "Let brokers that create topics on first use do so for a topic that is read.") {
 		s.add(kgo.AllowAutoTopicCreation())
@@ -37,11 +37,12 @@ func (s *Settings) declareConsumer(o *plugin.Options) {
 	o.Ignore("it is internal to the Java client", "internal.throw.on.fetch.stable.offset.unsupported")
 }
 
-func declareReset(o *plugin.Options) kgo.Offset {
+func (s *Settings) declareReset(o *plugin.Options) kgo.Offset {
 	const key = "auto.offset.reset"
 	policy := o.String(key, "", "Where to read when there is no committed offset or it has expired: earliest, latest, by_duration:PT1H or none. "+
 		"By default a new group starts at the earliest record, and an expired offset is an error, since records were missed.",
 		plugin.NoDefault, plugin.Offering("earliest", "latest", "none"))
+	s.ResetsOffsets = policy != "" && !strings.EqualFold(policy, "none")
 	switch strings.ToLower(policy) {
 	case "":
 		return kgo.NoResetOffset().AtStart()

@@ -40,6 +40,8 @@ type Settings struct {
 	BufferMemory int64
 	// MaxPollRecords is 0 unless the user gave it.
 	MaxPollRecords int
+	// ResetsOffsets says that the user lets a consumer go on when its offset is no longer in the log.
+	ResetsOffsets bool
 
 	options []kgo.Opt
 	tls     *tls.Config

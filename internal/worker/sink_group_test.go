@@ -41,3 +41,21 @@ func TestStopCommitsAWriteThatOutlastsTheOtherTasks(t *testing.T) {
 	stopping.Wait()
 	mustEqual(t, "written and committed", []int{len(tb.read()), h.committed()}, []int{3, 3})
 }
+
+func TestSinkGoesOnAfterATruncationOnceItIsToldTo(t *testing.T) {
+	h := newHarness(t)
+	tb := h.writeUnless(nil)
+	h.fill("in", 1, upTo(5))
+	var beyond kadm.Offsets
+	beyond.AddOffset("in", 0, 1000, 0)
+	must(t, h.admin.CommitAllOffsets(t.Context(), "connect-sink", beyond))
+	h.createSink(nil)
+	h.awaitFailure("sink", "gap in topic in, partition 0")
+
+	must(t, h.Patch(t.Context(), "sink", props{"consumer.override.auto.offset.reset": "earliest"}, nil))
+	h.eventually("it commits where the log was cut", func() bool { return h.committed() == 5 })
+	h.fill("in", 1, []int{6})
+	h.eventually("its commits follow", func() bool { return h.committed() == 6 })
+	mustEqual(t, "written", tb.read(), []int{6})
+	mustContain(t, h.log.String(), "was cut back from offset 1000 to 5")
+}

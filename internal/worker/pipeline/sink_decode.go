@@ -54,6 +54,9 @@ func (d *decoder) run(client *kafka.Client, q *queue) error {
 			<-d.ctx.Done() // the writer ends the run, once it has written what came before
 			return nil
 		}
+		if d.rewind(client, q, fetches) != nil {
+			return nil
+		}
 		client.AllowRebalance()
 	}
 }
@@ -79,6 +82,7 @@ func (d *decoder) fetchError(client *kafka.Client, fetches kgo.Fetches) error {
 		_, truncated := errors.AsType[*kgo.ErrDataLoss](f.Err)
 		switch {
 		case errors.Is(f.Err, context.DeadlineExceeded) && f.Topic == "":
+		case truncated && d.task.Connector.Clients.Consumer.ResetsOffsets:
 		case truncated || errors.Is(f.Err, kerr.OffsetOutOfRange):
 			return d.gap(f)
 		case f.Topic == "":
@@ -90,10 +94,30 @@ func (d *decoder) fetchError(client *kafka.Client, fetches kgo.Fetches) error {
 	return nil
 }
 
+// rewind follows logs that were cut back. The client reads on from the cut by itself,
+// but would take no mark below those from before it, and so commit nothing.
+func (d *decoder) rewind(client *kafka.Client, q *queue, fetches kgo.Fetches) error {
+	for _, f := range fetches.Errors() {
+		cut, truncated := errors.AsType[*kgo.ErrDataLoss](f.Err)
+		if !truncated {
+			continue
+		}
+		if err := q.after(d.ctx, func() error { return nil }); err != nil {
+			return err
+		}
+		d.task.Log.Warn(fmt.Sprintf("topic %s, partition %d was cut back from offset %d to %d: going on from there, as auto.offset.reset allows",
+			f.Topic, f.Partition, cut.ConsumedTo, cut.ResetTo))
+		at := map[string]map[int32]kgo.EpochOffset{f.Topic: {f.Partition: {Epoch: -1, Offset: cut.ResetTo}}}
+		client.SetOffsets(at)
+		client.MarkCommitOffsets(at)
+	}
+	return nil
+}
+
 func (d *decoder) gap(f kgo.FetchError) error {
 	return plugin.Fatal(fmt.Errorf("gap in topic %s, partition %d: the offset where this sink stands is no longer in the log, "+
-		"because records expired before they were written or the topic was made again. "+
-		`To go on from the earliest record that is left: curl -X PATCH -H 'Content-Type: application/json' `+
+		"because records expired before they were written, or the topic was cut back or made again. "+
+		`To go on with what is left: curl -X PATCH -H 'Content-Type: application/json' `+
 		`-d '{"consumer.override.auto.offset.reset":"earliest"}' WORKER/connectors/%s/config`, f.Topic, f.Partition, url.PathEscape(d.task.Connector.Name)))
 }
 
