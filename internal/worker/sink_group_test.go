@@ -1,7 +1,9 @@
 package worker_test
 
 import (
+	"strings"
 	"sync"
+	"sync/atomic"
 	"testing"
 	"time"
 
@@ -40,6 +42,25 @@ func TestStopCommitsAWriteThatOutlastsTheOtherTasks(t *testing.T) {
 	close(release)
 	stopping.Wait()
 	mustEqual(t, "written and committed", []int{len(tb.read()), h.committed()}, []int{3, 3})
+}
+
+func TestBacklogDoesNotGrowWithRetries(t *testing.T) {
+	h := newHarness(t)
+	var worst atomic.Int64
+	h.write = func([]data.Record) error {
+		worst.Store(max(worst.Load(), h.task("sink").Backlog))
+		return errDown
+	}
+	h.fill("in", 1, upTo(1000))
+	h.createSink(props{"consumer.override.max.poll.records": "1"})
+	h.eventually("it has retried", func() bool { return h.task("sink").Errors >= 3 })
+	if got := worst.Load(); got < 1 || got > 1000 {
+		t.Errorf("a backlog of %d among 1000 records", got)
+	}
+	h.stop()
+	if strings.Contains(h.log.String(), "recovered") {
+		t.Error("the log tells of a recovery")
+	}
 }
 
 func TestSinkGoesOnAfterATruncationOnceItIsToldTo(t *testing.T) {

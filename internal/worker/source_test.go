@@ -262,3 +262,16 @@ func TestRotatedSecretTakesEffectAndIsNeverShown(t *testing.T) {
 	must(t, os.WriteFile(secrets, []byte("login=fresh-secret\n"), 0o600))
 	h.eventually("it recovers", func() bool { return h.stored() == 1 && h.task("source").Condition == health.Well })
 }
+
+func TestSyncIsNoRecovery(t *testing.T) {
+	h := newHarness(t)
+	h.run = func(ctx context.Context, _ string, host plugin.SourceHost) error {
+		if err := host.Sync(ctx); err != nil {
+			return err
+		}
+		return errDown
+	}
+	h.createSource(nil)
+	h.eventually("it has retried", func() bool { return h.task("source").Errors >= 3 })
+	mustEqual(t, "last progress", h.task("source").LastProgress.IsZero(), true)
+}

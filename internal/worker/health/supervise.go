@@ -48,7 +48,9 @@ func Supervise(log *slog.Logger, maxDelay time.Duration, run func(context.Contex
 func (l *Loop) shouldRetry(ctx context.Context, err error) bool {
 	switch {
 	case err == nil:
-		l.Progress(time.Time{})
+		if ctx.Err() == nil { // being stopped is no recovery
+			l.Progress(time.Time{})
+		}
 		return false
 	case ctx.Err() != nil:
 		if !errors.Is(err, context.Canceled) {

@@ -30,6 +30,7 @@ type decoder struct {
 }
 
 func newDecoder(ctx context.Context, t *Task) *decoder {
+	t.Monitor.Backlog.Store(0) // the last run's share
 	return &decoder{ctx: ctx, task: t, chain: newChain(t.Connector.Steps), backlog: map[plugin.TopicPartition]int64{}}
 }
 

@@ -74,7 +74,7 @@ func (c *confirmer) accept(ctx context.Context, r *receipt) error {
 	monitor := c.task.Monitor
 	monitor.Records.Add(r.records)
 	monitor.Bytes.Add(r.bytes)
-	if !r.partial {
+	if !r.partial && !r.urgent { // a Sync shows nothing of the source's health
 		monitor.Progress(r.asOf)
 	}
 	for _, p := range r.positions {
