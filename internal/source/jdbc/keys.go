@@ -108,6 +108,8 @@ type shape struct {
 	writers sqldb.Writers
 	// distinctIDs says that an id that was read will not be given to another row.
 	distinctIDs bool
+	// primaryKey tells a table's rows apart in mode timestamp.
+	primaryKey []string
 	// skipsNulls says that some rows have a NULL key, and that the config allows it.
 	skipsNulls bool
 }
@@ -137,12 +139,16 @@ func (s *source) inspect(ctx context.Context, conn sqldb.Conn, r sqldb.Relation)
 	if sh.skipsNulls, err = s.checkNulls(ctx, conn, r, sh.keys); err != nil {
 		return sh, err
 	}
-	if !s.stamped && r.Query == "" { // a join can repeat an id
+	if s.stamped != s.numbered && r.Query == "" { // a join can repeat an id
 		table, err := conn.Describe(ctx, r.Table)
 		if err != nil {
 			return sh, err
 		}
-		sh.distinctIDs = sh.keys.ID.AutoIncrement && !table.View || slices.Equal(table.PrimaryKey, []string{sh.keys.ID.Name})
+		if s.stamped {
+			sh.primaryKey = table.PrimaryKey
+		} else {
+			sh.distinctIDs = sh.keys.ID.AutoIncrement && !table.View || slices.Equal(table.PrimaryKey, []string{sh.keys.ID.Name})
+		}
 	}
 	sh.writers, err = conn.Writers(ctx, r, sh.keys)
 	return sh, err

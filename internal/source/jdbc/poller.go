@@ -38,6 +38,7 @@ type poller struct {
 	due     time.Time
 	pending *poll
 	waiting string
+	hot     hotRows
 }
 
 // poll is a ceiling that waits at its barrier.
@@ -45,6 +46,8 @@ type poll struct {
 	began, asOf time.Time
 	ceiling     sqldb.Key
 	barrier     sqldb.Barrier
+	// young is the rows above the ceiling, if they are worth a look.
+	young *sqldb.Range
 	// gaplessAt is when to look next for ids that need not wait.
 	gaplessAt time.Time
 }
@@ -131,7 +134,10 @@ func (p *poller) step(ctx context.Context) error {
 	if p.due = poll.began.Add(p.pollInterval); rows >= p.batchRows {
 		p.due = time.Now()
 	}
-	return err
+	if err != nil {
+		return err
+	}
+	return p.look(ctx, poll.young)
 }
 
 // begin starts a poll. It leaves one pending if there are new rows to wait for.
@@ -149,28 +155,54 @@ func (p *poller) begin(ctx context.Context) (err error) {
 		return err
 	}
 	next := &poll{began: began, asOf: began}
-	unread := p.unread()
-	if p.stamped {
-		now, err := p.conn.Now(ctx)
-		if err != nil {
-			return err
-		}
-		// Rows are still being stamped with the column's current tick, so that tick is not read yet.
-		next.asOf = now.Add(-p.delay - clockMargin).Truncate(tick(p.keys.Stamps))
-		unread.Before = new(sqldb.LowestWallFrom(next.asOf, p.order.zone))
-	}
-	var found bool
-	if next.ceiling, found, err = p.conn.FindKey(ctx, unread, sqldb.ProbeCeiling); err != nil {
+	found, err := p.findCeiling(ctx, next)
+	if err != nil {
 		return err
 	}
 	if !found {
 		p.asOf, p.due = next.asOf, time.Now().Add(p.pollInterval)
-		return p.emit(ctx, &plugin.Batch{})
+		if err := p.emit(ctx, &plugin.Batch{}); err != nil {
+			return err
+		}
+		return p.look(ctx, next.young)
 	}
 	// The barrier must come after the ceiling: whoever drew a key below it has then ended, or is noted.
 	next.barrier, err = p.writers.Barrier(ctx)
 	p.pending = next
 	return err
+}
+
+// findCeiling sets how far a poll may read, and reports whether that is past the position.
+func (p *poller) findCeiling(ctx context.Context, next *poll) (found bool, err error) {
+	unread := p.unread()
+	if p.stamped {
+		now, err := p.conn.Now(ctx)
+		if err != nil {
+			return false, err
+		}
+		// Rows are still being stamped with the column's current tick, so that tick is not read yet.
+		next.asOf = now.Add(-p.delay - clockMargin).Truncate(tick(p.keys.Stamps))
+		horizon := sqldb.LowestWallFrom(next.asOf, p.order.zone)
+		if p.delay <= 0 && (p.numbered || len(p.primaryKey) > 0) {
+			// Asking past the horizon first shows whether there are young rows, and is the only probe if not.
+			unread.Before = new(sqldb.InstantToWall(now.Add(maxLead), p.order.zone))
+			next.ceiling, found, err = p.conn.FindKey(ctx, unread, sqldb.ProbeCeiling)
+			tooYoung := found && !next.ceiling.Stamp.Before(horizon)
+			if tooYoung || len(p.hot.watched) > 0 {
+				next.young = p.unread()
+				next.young.After, next.young.Before = &sqldb.Key{Stamp: horizon.Add(-time.Microsecond), ID: sqldb.NoID}, unread.Before
+				if p.after != nil && !p.after.Stamp.Before(next.young.After.Stamp) {
+					next.young.After = p.after
+				}
+			}
+			if err != nil || !tooYoung {
+				return found, err
+			}
+		}
+		unread.Before = &horizon
+	}
+	next.ceiling, found, err = p.conn.FindKey(ctx, unread, sqldb.ProbeCeiling)
+	return found, err
 }
 
 // tick is the coarsest resolution among timestamp columns.

@@ -31,6 +31,9 @@ func (p *poller) read(ctx context.Context, through *sqldb.Key, asOf time.Time) (
 // next row shows whether its last key is complete, and else it gets the key before.
 type batcher struct {
 	*poller
+	// early marks the scan of a look, which moves no position.
+	early bool
+
 	records []data.Record
 	rowKeys []sqldb.Key
 	bytes   int
@@ -50,9 +53,14 @@ func (b *batcher) add(ctx context.Context, row *sqldb.Row) error {
 	} else if newKey {
 		b.complete, b.hasComplete = b.last, true
 	}
+	if !b.early {
+		if b.last, b.hasLast = row.Key, true; b.overtake(row) {
+			return nil
+		}
+	}
 	b.records = append(b.records, data.Record{Topic: b.topic, ValueSchema: row.Schema, Value: data.Struct(row.Values)})
 	b.rowKeys = append(b.rowKeys, row.Key)
-	b.last, b.hasLast, b.bytes = row.Key, true, b.bytes+row.Size
+	b.bytes += row.Size
 	return nil
 }
 

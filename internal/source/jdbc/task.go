@@ -111,7 +111,7 @@ func (t *task) show(reason string) {
 func (t *task) emit(ctx context.Context, batch *plugin.Batch) error {
 	batch.Exact = true
 	for i, p := range t.pollers {
-		batch.Exact = batch.Exact && p.exact
+		batch.Exact = batch.Exact && p.exact && p.hot.ahead == 0
 		if i == 0 || p.asOf.Before(batch.AsOf) {
 			batch.AsOf = p.asOf
 		}

@@ -22,6 +22,7 @@ func Behaviour(t *testing.T, newDatabase func(testing.TB) Database) {
 		"query": testQuery, "limit inside a run": testLimit, "several stamp columns": testCoalesce,
 		"hostile names": testHostileNames, "tables and columns come and go": testChanges, "selection": testSelection,
 		"check": testCheck, "masked query": testMaskedQuery, "null under an outer join": testOuterJoin,
+		"a row that never rests": testHotRow,
 	} {
 		t.Run(name, func(t *testing.T) { test(t, newDatabase(t)) })
 	}
