@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"strings"
 	"sync"
 
 	"github.com/spf13/cobra"
@@ -65,10 +66,10 @@ A sample shop takes orders, and Millrace copies them through Kafka into a wareho
 Look for yourself, in another terminal (from a clone, "millrace" is "go run ./cmd/millrace"):
 
   millrace topics consume --bootstrap-server %[5]s --topic %[3]s --from-beginning
-  sqlite3 %[2]s 'SELECT * FROM orders ORDER BY id DESC LIMIT 5'
+  sqlite3 '%[7]s' 'SELECT * FROM orders ORDER BY id DESC LIMIT 5'
   curl '%[6]s/connectors?expand=status&expand=info'
 
 Ctrl-C stops it. Run it again, and it goes on where it stopped.
 
-`, shop.Path, shop.WarehousePath, demo.OrdersTopic, demo.ProductsTopic, at.kafka, at.rest)
+`, shop.Path, shop.WarehousePath, demo.OrdersTopic, demo.ProductsTopic, at.kafka, at.rest, strings.ReplaceAll(shop.WarehousePath, `'`, `'\''`))
 }
