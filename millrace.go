@@ -15,19 +15,22 @@ import (
 	"github.com/millrace-cdc/millrace/internal/convert/jsonschema"
 	"github.com/millrace-cdc/millrace/internal/convert/protobuf"
 	jdbcsink "github.com/millrace-cdc/millrace/internal/sink/jdbc"
+	"github.com/millrace-cdc/millrace/internal/source/couchbase"
 	jdbcsource "github.com/millrace-cdc/millrace/internal/source/jdbc"
+	"github.com/millrace-cdc/millrace/internal/source/mongodb/dbz"
 	"github.com/millrace-cdc/millrace/internal/source/mongodb/mongokafka"
 	mongotransforms "github.com/millrace-cdc/millrace/internal/source/mongodb/transforms"
 	"github.com/millrace-cdc/millrace/internal/transform"
 	"github.com/millrace-cdc/millrace/plugin"
 )
 
-// Plugins returns the built-in plugins.
-func Plugins() []plugin.Plugin {
+// Plugins returns the built-in plugins, followed by the extra ones.
+func Plugins(extra ...plugin.Plugin) []plugin.Plugin {
 	return slices.Concat(
 		[]plugin.Plugin{
 			jdbcsource.Type(),
 			mongokafka.Type(),
+			dbz.Type(),
 			jdbcsink.Type(),
 			jsonconv.Type(),
 			avro.Type(),
@@ -36,11 +39,13 @@ func Plugins() []plugin.Plugin {
 		},
 		convert.Types(),
 		transform.Types(),
+		couchbase.Types(extra...),
+		extra,
 		mongotransforms.Types(),
 	)
 }
 
 // Main runs the command line with the built-in plugins and the extra ones, and exits.
 func Main(extra ...plugin.Plugin) {
-	os.Exit(cli.Run(append(Plugins(), extra...)))
+	os.Exit(cli.Run(Plugins(extra...)))
 }

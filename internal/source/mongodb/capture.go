@@ -174,13 +174,13 @@ func (r *run) deliver(ctx context.Context, p page) error {
 	}
 }
 
-// renamedIn returns the collection that an event makes it necessary to copy.
+// renamedIn returns the new name of a collection that an event brings into the copy's scope.
 func (r *run) renamedIn(event bson.Raw) (Namespace, bool) {
 	if r.Copy == nil || !r.Copy.AfterRename || !isOperation(event, "rename") {
 		return Namespace{}, false
 	}
 	to := NamespaceOf(field(event, "to"))
-	return to, r.Copy.Scope.Contains(to) && r.Copy.Selects(to)
+	return to, r.Copy.Scope.Contains(to)
 }
 
 // batchLength returns how many of docs make the next batch.

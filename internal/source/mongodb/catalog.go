@@ -7,6 +7,8 @@ import (
 
 	"go.mongodb.org/mongo-driver/v2/bson"
 	"go.mongodb.org/mongo-driver/v2/mongo/options"
+
+	"github.com/millrace-cdc/millrace/plugin"
 )
 
 // Collection is a collection or a view.
@@ -18,7 +20,7 @@ type Collection struct {
 
 // Collections lists those within scope that the user may read and that selects
 // accepts, in the order in which they are copied. MongoDB's own are left out.
-func (c *Client) Collections(ctx context.Context, scope Namespace, selects func(Namespace) bool) ([]Collection, error) {
+func (c *Client) Collections(ctx context.Context, scope Namespace, selects func(Namespace) (bool, error)) ([]Collection, error) {
 	databases := []string{scope.Database}
 	if scope.Database == "" {
 		var err error
@@ -38,7 +40,13 @@ func (c *Client) Collections(ctx context.Context, scope Namespace, selects func(
 			return nil, c.conn.explain(err, "listing the collections of", database)
 		}
 		for _, spec := range listed {
-			if ns := (Namespace{name, spec.Name}); scope.Contains(ns) && !ns.IsInternal() && selects(ns) {
+			ns := Namespace{name, spec.Name}
+			if !scope.Contains(ns) || ns.IsInternal() {
+				continue
+			}
+			if selected, err := selects(ns); err != nil {
+				return nil, plugin.Fatal(err)
+			} else if selected {
 				found = append(found, Collection{ns, spec.Type != "collection"})
 			}
 		}

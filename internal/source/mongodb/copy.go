@@ -22,7 +22,7 @@ import (
 type Copy struct {
 	Tuning
 	Scope   Namespace
-	Selects func(Namespace) bool
+	Selects func(Namespace) (bool, error)
 	// Pipeline, if set, gives the stages for a collection. One that has a stage like $limit or $group is not cut into chunks.
 	Pipeline func(Namespace) []bson.D
 	// Selection is any text that changes when Scope, Selects or Pipeline do. A copy whose selection changed starts over.

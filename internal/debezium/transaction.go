@@ -1,0 +1,124 @@
+package debezium
+
+import (
+	"slices"
+	"strings"
+
+	"github.com/millrace-cdc/millrace/data"
+	"github.com/millrace-cdc/millrace/internal/java"
+)
+
+// The members of an offset that hold the open transaction.
+const (
+	transactionIDKey    = "transaction_id"
+	transactionCountKey = "transaction_data_collection_order_"
+)
+
+// IsTransactionKey reports whether [Transactions] owns a member of an offset.
+func IsTransactionKey(key string) bool {
+	return key == transactionIDKey || strings.HasPrefix(key, transactionCountKey)
+}
+
+// TransactionField returns the transaction field of an envelope.
+func TransactionField() data.Field {
+	block := Struct("event.block", Field("id", data.TypeString), Field("total_order", data.TypeInt64), Field("data_collection_order", data.TypeInt64))
+	return data.Field{Name: "transaction", Schema: block.WithOptional(true)}
+}
+
+// Transactions writes the records of the transaction topic, and numbers the changes of the open transaction.
+type Transactions struct {
+	record data.Record
+	id     string
+	total  int64
+	// counts are names of tables and their numbers of changes in turn, and places has each number's index.
+	counts []data.Value
+	places map[string]int
+	// capacity is that of the HashMap in which Java counts. It orders an END record's tables, and never shrinks.
+	capacity int
+}
+
+// NewTransactions continues the transaction that offset shows as open, if any. It returns nil if the config asks for no metadata.
+func (s *Settings) NewTransactions(offset data.Value) *Transactions {
+	if !s.transactions {
+		return nil
+	}
+	perTable := Struct("event.collection", Field("data_collection", data.TypeString), Field("event_count", data.TypeInt64)).WithOptional(true)
+	t := &Transactions{places: map[string]int{}, capacity: 16, record: data.Record{
+		Topic:     s.transactionTopic,
+		KeySchema: Struct(s.SchemaName("io.debezium.connector.common.TransactionMetadataKey"), Field("id", data.TypeString)),
+		ValueSchema: Struct(s.SchemaName("io.debezium.connector.common.TransactionMetadataValue"), Field("status", data.TypeString), Field("id", data.TypeString),
+			OptionalField("event_count", data.TypeInt64), ArrayField("data_collections", perTable), Field("ts_ms", data.TypeInt64)),
+	}}
+	for member := range slices.Chunk(offset.Items(), 2) {
+		if table, ok := strings.CutPrefix(member[0].Text(), transactionCountKey); ok {
+			t.add(table, member[1].Int())
+		} else if member[0].Text() == transactionIDKey {
+			t.id = member[1].Text()
+		}
+	}
+	return t
+}
+
+// Enter says that the next change belongs to transaction id, or with "" to none.
+// It adds the END and BEGIN records that this calls for.
+func (t *Transactions) Enter(records []data.Record, id string, millis int64) []data.Record {
+	if id == t.id {
+		return records
+	}
+	if t.id != "" {
+		var tables []data.Value
+		for count := range slices.Chunk(java.HashMapOrder(t.counts, t.capacity), 2) {
+			tables = append(tables, data.Struct(count))
+		}
+		records = append(records, t.boundary("END", data.Int64(t.total), data.Array(tables), millis))
+	}
+	clear(t.places)
+	if t.id, t.total, t.counts = id, 0, t.counts[:0]; id != "" {
+		records = append(records, t.boundary("BEGIN", data.Value{}, data.Value{}, millis))
+	}
+	return records
+}
+
+func (t *Transactions) boundary(status string, total, tables data.Value, millis int64) data.Record {
+	r := t.record
+	r.Key = data.Struct([]data.Value{data.String(t.id)})
+	r.Value = data.Struct([]data.Value{data.String(status), data.String(t.id), total, tables, data.Int64(millis)})
+	return r
+}
+
+// Count numbers a change of a table, and returns its envelope's transaction field: null outside a transaction.
+func (t *Transactions) Count(table string, slab *data.Slab) data.Value {
+	if t.id == "" {
+		return data.Value{}
+	}
+	block := slab.Values(3)
+	block[2] = t.add(table, 1)
+	block[0], block[1] = data.String(t.id), data.Int64(t.total)
+	return data.Struct(block)
+}
+
+func (t *Transactions) add(table string, n int64) data.Value {
+	place, known := t.places[table]
+	if !known {
+		t.counts = append(t.counts, data.String(table), data.Int64(0))
+		place = len(t.counts) - 1
+		if t.places[table] = place; len(t.places) > t.capacity*3/4 {
+			t.capacity *= 2
+		}
+	}
+	t.total += n
+	t.counts[place] = data.Int64(t.counts[place].Int() + n)
+	return t.counts[place]
+}
+
+// AppendOffset adds the open transaction to the keys and values of an offset.
+func (t *Transactions) AppendOffset(members []data.Value) []data.Value {
+	if t.id == "" {
+		return members
+	}
+	members = append(members, data.String(transactionIDKey), data.String(t.id))
+	for count := range slices.Chunk(t.counts, 2) {
+		members = append(members, data.String(transactionCountKey+count[0].Text()), count[1])
+	}
+	return members
+}
