@@ -3,6 +3,7 @@ package plugin
 import (
 	"context"
 	"log/slog"
+	"sync"
 	"time"
 
 	"github.com/millrace-cdc/millrace/data"
@@ -54,6 +55,9 @@ type SourceHost interface {
 	Host
 	// Stored returns the connector's positions as they were when this run began.
 	Stored() Positions
+	// Kept is the source's own memory across outages and pauses, for a Source may be
+	// made anew for each run. It is empty when the task is started or restarted.
+	Kept() *sync.Map
 	// Emit hands over a batch, which the source must not touch again. It blocks
 	// while the pipeline is full. On an error, Run must return it. An empty batch
 	// tells the worker that the source is connected and has nothing new.
@@ -67,6 +71,11 @@ type SourceHost interface {
 // or BatchBytes bytes, whichever comes first; when idle, emit what there is.
 type Batch struct {
 	Records []data.Record
+	// Bad says, by index in Records, why a record could not be made as it should be. Such a record
+	// holds what there is of it, and is a bad record under the errors.* options. The reason shows no contents.
+	Bad map[int]error
+	// Skipped are changes that were passed over for what they hold.
+	Skipped []Skipped
 	// Bytes is roughly how much data the records hold. It bounds the worker's queues.
 	Bytes int
 	// Positions become safe once this batch and all before it are acknowledged.
@@ -85,6 +94,17 @@ type Batch struct {
 	// and on another goroutine. Only then may the source confirm them to its
 	// database. It must not block, and may come after Run has returned.
 	OnStored func()
+}
+
+// Skipped is a change of which no record can be made, where the Java connector
+// goes on too. It never stops the task. The worker counts and logs it, and
+// under errors.tolerance=all sends it to the dead-letter topic.
+type Skipped struct {
+	// Record is what the dead letter holds, less what the transforms might have masked.
+	Record   data.Record
+	Position Position
+	// Reason shows no contents.
+	Reason error
 }
 
 // The size of a full batch.

@@ -47,6 +47,9 @@ type connector struct {
 type task struct {
 	config plugin.TaskConfig
 	loop   *health.Loop // nil when paused
+	kept   *sync.Map    // see plugin.SourceHost
+	// redactor knows the secrets with which config was planned, which may have been rotated since.
+	redactor config.Redactor
 }
 
 func (w *Worker) newConnector(raw map[string]string, trust config.Trust, target State) *connector {
@@ -114,18 +117,22 @@ func (c *connector) start() {
 }
 
 func (c *connector) plan(ctx context.Context, monitor *health.Monitor) error {
-	assign := func(configs []plugin.TaskConfig) {
-		monitor.Progress(time.Time{})
-		if len(configs) == 0 {
-			monitor.Waiting("the connector has found nothing to read yet")
-		} else {
-			monitor.Waiting("")
+	return c.withFreshSpec(func(s *spec.Connector, redactor config.Redactor) error {
+		assign := func(configs []plugin.TaskConfig) {
+			monitor.Progress(time.Time{})
+			if len(configs) == 0 {
+				monitor.Waiting("the connector has found nothing to read yet")
+			} else {
+				monitor.Waiting("")
+			}
+			planned := make([]task, len(configs))
+			for i := range planned {
+				planned[i] = task{config: configs[i], redactor: redactor}
+			}
+			if ctx.Err() == nil {
+				c.arrange(func([]task) []task { return planned }, nil)
+			}
 		}
-		if ctx.Err() == nil {
-			c.arrange(func([]task) []plugin.TaskConfig { return configs }, nil)
-		}
-	}
-	return c.withFreshSpec(func(s *spec.Connector, _ config.Redactor) error {
 		if s.Source != nil {
 			return s.Source.Plan(ctx, s.MaxTasks, assign)
 		}
@@ -143,33 +150,31 @@ func (c *connector) stopPlanner() {
 
 func (c *connector) stop() {
 	c.stopPlanner()
-	c.arrange(func([]task) []plugin.TaskConfig { return nil }, nil)
+	c.arrange(func([]task) []task { return nil }, nil)
 }
 
 // sameTasks is the plan that changes no task's config.
-func sameTasks(tasks []task) []plugin.TaskConfig {
-	configs := make([]plugin.TaskConfig, len(tasks))
-	for i, t := range tasks {
-		configs[i] = t.config
-	}
-	return configs
-}
+func sameTasks(tasks []task) []task { return tasks }
 
 // arrange brings the tasks into line with a plan and the target state, restarting
 // those that restart picks. Tasks that need not change are left running. The others
 // all stop before any starts, since work may have moved between them.
-func (c *connector) arrange(plan func([]task) []plugin.TaskConfig, restart func(number int, t task) bool) {
+func (c *connector) arrange(plan func([]task) []task, restart func(number int, t task) bool) {
 	c.arranging.Lock()
 	defer c.arranging.Unlock()
 	target, _, old := c.snapshot()
-	configs := plan(old)
+	planned := plan(old)
 
-	next := make([]task, len(configs))
+	next := make([]task, len(planned))
 	var stopping []*health.Loop
 	for i, t := range old {
+		goesOn := i < len(planned) && maps.Equal(t.config, planned[i].config) && (t.loop == nil || restart == nil || !restart(i, t))
+		if goesOn {
+			next[i].kept = t.kept
+		}
 		switch {
 		case t.loop == nil:
-		case i < len(configs) && target == Running && maps.Equal(t.config, configs[i]) && (restart == nil || !restart(i, t)):
+		case goesOn && target == Running:
 			next[i] = t
 		default:
 			stopping = append(stopping, t.loop)
@@ -177,8 +182,12 @@ func (c *connector) arrange(plan func([]task) []plugin.TaskConfig, restart func(
 	}
 	c.await(stopping...)
 	for i := range next {
-		if next[i].config = configs[i]; next[i].loop == nil && target == Running {
-			next[i].loop = c.startTask(i, configs[i])
+		if next[i].kept == nil {
+			next[i].kept = &sync.Map{}
+		}
+		next[i].config, next[i].redactor = planned[i].config, planned[i].redactor
+		if next[i].loop == nil && target == Running {
+			next[i].loop = c.startTask(i, next[i].config, next[i].kept)
 		}
 	}
 	c.update(func() { c.tasks = slices.Clip(next) })
@@ -193,13 +202,13 @@ func (c *connector) await(loops ...*health.Loop) {
 	}
 }
 
-func (c *connector) startTask(number int, taskConfig plugin.TaskConfig) *health.Loop {
+func (c *connector) startTask(number int, taskConfig plugin.TaskConfig, kept *sync.Map) *health.Loop {
 	log := c.log.With("task", number)
 	log.Info("task starting")
 	return health.Supervise(log, c.spec.Errors.MaxRetryDelay, func(ctx context.Context, monitor *health.Monitor) error {
 		return c.withFreshSpec(func(s *spec.Connector, redactor config.Redactor) error {
 			task := pipeline.Task{
-				Worker: c.worker.Spec, Connector: s, Number: number, Config: taskConfig,
+				Worker: c.worker.Spec, Connector: s, Number: number, Config: taskConfig, Kept: kept,
 				Offsets: c.worker.Offsets, WorkerID: c.worker.ID,
 				Monitor: monitor, Log: redactor.Logger(log), Redactor: redactor,
 				UseTopic: func(topic string) { c.topics.Store(topic, nil) },

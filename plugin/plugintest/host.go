@@ -32,6 +32,7 @@ type Host struct {
 	batches []*plugin.Batch
 	filled  int
 	waiting string
+	kept    sync.Map
 	log     strings.Builder
 }
 
@@ -48,6 +49,11 @@ func (h *Host) Emit(ctx context.Context, batch *plugin.Batch) error {
 	if err := ctx.Err(); err != nil {
 		return err
 	}
+	for i := range batch.Records {
+		if err := batch.Bad[i]; err != nil {
+			return plugin.Fatal(err) // as under errors.tolerance=none
+		}
+	}
 	h.batches = append(h.batches, batch)
 	if len(batch.Records) > 0 {
 		h.filled++
@@ -57,6 +63,9 @@ func (h *Host) Emit(ctx context.Context, batch *plugin.Batch) error {
 	}
 	return nil
 }
+
+// Kept implements plugin.SourceHost. [Start] gives each task a memory of its own.
+func (h *Host) Kept() *sync.Map { return &h.kept }
 
 // Sync implements plugin.SourceHost.
 func (*Host) Sync(ctx context.Context) error { return ctx.Err() }

@@ -61,9 +61,11 @@ func Start(t testing.TB, source plugin.Source, maxTasks int, host *Host) *Run {
 type taskHost struct {
 	*Host
 	stored plugin.Positions
+	kept   *sync.Map
 }
 
 func (h taskHost) Stored() plugin.Positions { return h.stored }
+func (h taskHost) Kept() *sync.Map          { return h.kept }
 
 func (r *Run) startTasks(source plugin.Source, tasks []plugin.TaskConfig) (stop func()) {
 	ctx, cancel := context.WithCancel(r.ctx)
@@ -71,7 +73,8 @@ func (r *Run) startTasks(source plugin.Source, tasks []plugin.TaskConfig) (stop 
 	r.tasks.Store(int32(len(tasks)))
 	for _, task := range tasks {
 		running.Go(func() {
-			r.retry(ctx, func() error { return source.Run(ctx, task, taskHost{r.Host, r.Stored()}) })
+			kept := &sync.Map{}
+			r.retry(ctx, func() error { return source.Run(ctx, task, taskHost{r.Host, r.Stored(), kept}) })
 		})
 	}
 	return func() {

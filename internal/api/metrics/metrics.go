@@ -93,5 +93,7 @@ func (s subject) flow(r health.Report, sink bool) {
 	}
 	if sink {
 		s.gauge("backlog_records", "Records in the task's partitions that it has yet to write.", float64(r.Backlog))
+	} else {
+		s.counter("skipped_total", "Changes that a source passed over because it could make no record of them.", r.Skipped)
 	}
 }

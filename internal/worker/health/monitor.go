@@ -38,7 +38,7 @@ type Report struct {
 	Reason string
 	Since  time.Time
 
-	Records, Bytes, Errors, DeadLetters int64
+	Records, Bytes, Errors, DeadLetters, Skipped int64
 	// LastProgress is when the loop last delivered something or found nothing to deliver.
 	LastProgress time.Time
 	// Lag is how old the newest delivered change was then, if LagKnown.
@@ -69,7 +69,7 @@ type spell struct {
 
 // Monitor collects the health and counters of one loop, and logs each change once.
 type Monitor struct {
-	Records, Bytes, Errors, DeadLetters, Backlog atomic.Int64
+	Records, Bytes, Errors, DeadLetters, Skipped, Backlog atomic.Int64
 
 	log *slog.Logger
 
@@ -143,7 +143,7 @@ func (m *Monitor) Report() Report {
 	defer m.mu.Unlock()
 	r := Report{
 		Records: m.Records.Load(), Bytes: m.Bytes.Load(), Errors: m.Errors.Load(), DeadLetters: m.DeadLetters.Load(),
-		Backlog: m.Backlog.Load(), LastProgress: m.lastProgress, Lag: m.lag, LagKnown: m.lagKnown,
+		Skipped: m.Skipped.Load(), Backlog: m.Backlog.Load(), LastProgress: m.lastProgress, Lag: m.lag, LagKnown: m.lagKnown,
 	}
 	for condition, s := range [...]spell{Waiting: m.waiting, Retrying: m.outage, Failed: m.failure} {
 		if s.reason != "" {

@@ -59,12 +59,16 @@ func (c *chain) run(rec *data.Record, from int, to outcome) error {
 }
 
 func (c *chain) failureAt(i int, err error) *failure {
-	f := &failure{
+	return &failure{
 		stage: stageTransform, class: c.steps[i].Type.Class,
-		err: fmt.Errorf("transform %s: %w", c.steps[i].Alias, err),
+		err: fmt.Errorf("transform %s: %w", c.steps[i].Alias, err), hidden: hiddenBy(c.steps[i:]),
 	}
-	for _, unreached := range c.steps[i:] {
-		f.hidden |= plugin.AllParts &^ unreached.Type.Keeps
+}
+
+// hiddenBy returns the parts that a record's unreached steps might have masked or dropped.
+func hiddenBy(unreached []spec.Step) (hidden plugin.Parts) {
+	for _, step := range unreached {
+		hidden |= plugin.AllParts &^ step.Type.Keeps
 	}
-	return f
+	return hidden
 }

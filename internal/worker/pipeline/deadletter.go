@@ -123,16 +123,34 @@ func (p *postOffice) verdict(l *letter) (send bool, stop error) {
 	if !p.policy.Tolerate {
 		return p.policy.TopicNamed, l.stop(l.where, p.policy)
 	}
+	p.count(l, "dead letter: bad record", "topic", p.policy.Topic)
+	return true, nil
+}
+
+// skipped counts a change that the source passed over, and returns its dead letter if the config asks for such.
+func (p *postOffice) skipped(ctx context.Context, to *producer, s *plugin.Skipped) (*kgo.Record, error) {
+	c := p.task.Connector
+	l := sourceLetter(&s.Record, describePositions(s.Position), &failure{stage: stagePoll, class: c.TaskClass, err: s.Reason, hidden: hiddenBy(c.Steps)})
+	p.task.Monitor.Skipped.Add(1)
+	if !p.policy.Tolerate {
+		p.count(l, "skipped (errors.tolerance=all would keep it as a dead letter): change")
+		return nil, nil
+	}
+	p.count(l, "dead letter: skipped change", "topic", p.policy.Topic)
+	return p.address(ctx, to, l)
+}
+
+// count notes a letter that does not stop the task, and logs it if it is time.
+func (p *postOffice) count(l *letter, what string, details ...any) {
 	p.task.Monitor.Errors.Add(1)
 	if p.unlogged++; p.policy.LogEach || time.Since(p.lastLog) >= logEvery {
-		details := []any{"topic", p.policy.Topic, "count", p.unlogged}
+		details = append(details, "count", p.unlogged)
 		if p.policy.LogContents {
 			details = append(details, "key", string(l.record.Key), "value", string(l.record.Value))
 		}
-		p.task.Log.Warn(fmt.Sprintf("dead letter: bad record at %s: %v", l.where, l.err), details...)
+		p.task.Log.Warn(fmt.Sprintf("%s at %s: %v", what, l.where, l.err), details...)
 		p.lastLog, p.unlogged = time.Now(), 0
 	}
-	return true, nil
 }
 
 // address makes the Kafka record of a letter, leaving out as little as lets it fit the topic.

@@ -10,6 +10,7 @@ import (
 
 // The stages at which a record can fail, under Connect's names.
 const (
+	stagePoll      = "TASK_POLL"
 	stageTransform = "TRANSFORMATION"
 	stageKey       = "KEY_CONVERTER"
 	stageValue     = "VALUE_CONVERTER"

@@ -106,6 +106,7 @@ type emitter struct {
 }
 
 func (e *emitter) Stored() plugin.Positions { return e.stored }
+func (e *emitter) Kept() *sync.Map          { return e.task.Kept }
 
 func (e *emitter) Emit(ctx context.Context, batch *plugin.Batch) error {
 	if len(batch.Records) > 0 {

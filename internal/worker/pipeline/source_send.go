@@ -113,6 +113,13 @@ func (s *sender) send(ctx context.Context, j *job) (r *receipt, stop error) {
 	if stop == nil {
 		stop = j.err
 	}
+	for i := 0; i < len(j.batch.Skipped) && stop == nil; i++ {
+		var record *kgo.Record
+		if record, stop = s.post.skipped(ctx, s.producer, &j.batch.Skipped[i]); record != nil {
+			r.outstanding.Add(1)
+			s.producer.Produce(ctx, record, promise)
+		}
+	}
 	if r.partial = stop != nil; !r.partial {
 		r.positions, r.onStored, r.asOf, r.urgent = j.batch.Positions, j.batch.OnStored, j.batch.AsOf, j.urgent
 	}

@@ -12,6 +12,7 @@ import (
 	"errors"
 	"fmt"
 	"log/slog"
+	"sync"
 	"time"
 
 	"github.com/twmb/franz-go/pkg/kgo"
@@ -37,6 +38,7 @@ type Task struct {
 	Connector *spec.Connector
 	Number    int
 	Config    plugin.TaskConfig
+	Kept      *sync.Map
 	Offsets   store.Offsets
 	// WorkerID is the same whenever this worker runs, and differs between workers.
 	WorkerID string
