@@ -50,7 +50,8 @@ func Start(cfg Config) (_ *Broker, err error) {
 		kfake.GroupMinSessionTimeout(100 * time.Millisecond),
 		kfake.GroupMaxSessionTimeout(30 * time.Minute),
 		// A project that rests for more than Kafka's default week goes on where it stopped.
-		kfake.BrokerConfigs(map[string]string{"log.retention.ms": "-1", "offsets.retention.minutes": "5256000"}),
+		// Segments are small because a start reads each one whole.
+		kfake.BrokerConfigs(map[string]string{"log.retention.ms": "-1", "offsets.retention.minutes": "5256000", "log.segment.bytes": "8388608"}),
 		kfake.WithLogger(logger{b.log}),
 	}
 	if cfg.Dir != "" {

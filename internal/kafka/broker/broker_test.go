@@ -4,11 +4,14 @@ import (
 	"bytes"
 	"context"
 	"errors"
+	"io/fs"
 	"log/slog"
 	"math/rand/v2"
 	"net/netip"
 	"os"
+	"path/filepath"
 	"runtime"
+	"slices"
 	"strings"
 	"testing"
 	"time"
@@ -187,5 +190,22 @@ func TestRecordsStayOnDisk(t *testing.T) {
 	runtime.ReadMemStats(&memory)
 	if written := uint64(records * len(value)); memory.HeapAlloc > written/4 {
 		t.Errorf("%d bytes on the heap after writing %d", memory.HeapAlloc, written)
+	}
+}
+
+// A start reads each segment whole, so their size is what bounds its memory.
+func TestSegmentsStaySmall(t *testing.T) {
+	dir := t.TempDir()
+	client, _ := connect(t, start(t, broker.Config{Dir: dir}), kgo.ProducerBatchCompression(kgo.NoCompression()))
+	produce(t, client, "large", slices.Repeat([]string{strings.Repeat("x", 900_000)}, 12)...)
+	var segments int
+	must(t, filepath.WalkDir(dir, func(path string, _ fs.DirEntry, err error) error {
+		if filepath.Ext(path) == ".dat" {
+			segments++
+		}
+		return err
+	}))
+	if segments != 2 {
+		t.Errorf("11 MB are in %d segments, want 2", segments)
 	}
 }
