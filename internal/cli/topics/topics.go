@@ -4,8 +4,10 @@ package topics
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"log/slog"
+	"slices"
 	"strings"
 	"time"
 
@@ -39,7 +41,18 @@ func Command() *cobra.Command {
 	flags.StringArrayVar(&c.properties, "command-property", nil, "a Kafka client option as `key=value` (also --consumer-property, --producer-property)")
 	cmd.AddCommand(listCommand(c), describeCommand(c), createCommand(c), deleteCommand(c), produceCommand(c), consumeCommand(c))
 	cmd.SetGlobalNormalizationFunc(canonicalFlag)
+	cmd.SetFlagErrorFunc(explainFlag)
 	return cmd
+}
+
+// explainFlag helps those who paste a line of kafka-topics, where the action is a flag.
+func explainFlag(cmd *cobra.Command, err error) error {
+	if unknown, ok := errors.AsType[*pflag.NotExistError](err); ok {
+		if action := unknown.GetSpecifiedName(); slices.Contains([]string{"list", "describe", "create", "delete"}, action) {
+			return fmt.Errorf("%w: leave it out, and begin with millrace topics %s", err, action)
+		}
+	}
+	return fmt.Errorf("%w; see %s --help", err, cmd.CommandPath())
 }
 
 const serversFlag = "bootstrap-server"

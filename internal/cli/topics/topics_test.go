@@ -65,6 +65,7 @@ func TestManageTopics(tt *testing.T) {
 	t := open(tt)
 	t.run("create --topic orders --partitions 2 --replication-factor 3 --config min.insync.replicas=1 --config cleanup.policy=compact,delete", "", "Created topic orders.\n")
 	t.fails("create --topic orders", "", "exists already")
+	t.fails("--create --partitions=1 --topic=orders", "", "begin with millrace topics create")
 	t.run("create --topic orders --if-not-exists", "", "")
 	t.run("produce --topic auto", "x\n", "")
 	t.run("list", "", "auto\norders\n")
