@@ -3,6 +3,7 @@ package cli
 import (
 	"context"
 	"errors"
+	"fmt"
 	"log/slog"
 	"os"
 	"path/filepath"
@@ -32,6 +33,9 @@ func standaloneCommand(catalog spec.Catalog) *cobra.Command {
 			workerConfig, err := config.ReadProperties(args[0])
 			if err != nil {
 				return err
+			}
+			if _, isConnector := workerConfig["connector.class"]; isConnector || filepath.Ext(args[0]) == ".json" {
+				return fmt.Errorf("%s is a connector: name the worker's .properties file first, or run millrace dev, which needs none", args[0])
 			}
 			files, err := readConnectorFiles(args[1:])
 			if err != nil {
