@@ -105,7 +105,7 @@ func (w *writer) write(ctx context.Context, end int) error {
 	records := w.batch.records
 	for size := end - w.settled; w.settled < end; {
 		group := records[w.settled:min(w.settled+size, end)]
-		err := w.sink.Write(ctx, group)
+		err := w.put(ctx, group)
 		bad, known := plugin.BadIndex(err)
 		switch {
 		case err == nil:
@@ -131,6 +131,15 @@ func (w *writer) write(ctx context.Context, end int) error {
 		}
 	}
 	return nil
+}
+
+// put gives a group to the sink. A write that hangs shows as an outage, which the next progress ends.
+func (w *writer) put(ctx context.Context, group []data.Record) error {
+	alarm := time.AfterFunc(requestTimeout, func() {
+		w.task.Monitor.Outage(fmt.Errorf("a write has not ended within %s, and is still awaited: look for a lock or a slow statement at the destination", requestTimeout))
+	})
+	defer alarm.Stop()
+	return w.sink.Write(ctx, group)
 }
 
 // settle marks a group that is part of a batch, so that it is not written twice
