@@ -195,3 +195,10 @@ func (t *calendarTime) number(letter byte) int64 {
 		return t.millisOfDay % 1000
 	}
 }
+
+// The patterns in which Connect writes a Date, a Time and a Timestamp as text.
+const (
+	ConnectDate      = "yyyy-MM-dd"
+	ConnectTime      = "HH:mm:ss.SSS'Z'"
+	ConnectTimestamp = ConnectDate + "'T'" + ConnectTime
+)

@@ -51,8 +51,10 @@ type castTarget struct {
 func castTargetNamed(name string) *castTarget {
 	for t := data.TypeInt8; t <= data.TypeString; t++ {
 		if strings.EqualFold(t.String(), name) {
-			const date, time = "yyyy-MM-dd", "HH:mm:ss.SSS'Z'"
-			return &castTarget{to: t, date: java.MustDatePattern(date), time: java.MustDatePattern(time), timestamp: java.MustDatePattern(date + "'T'" + time)}
+			return &castTarget{
+				to: t, date: java.MustDatePattern(java.ConnectDate), time: java.MustDatePattern(java.ConnectTime),
+				timestamp: java.MustDatePattern(java.ConnectTimestamp),
+			}
 		}
 	}
 	return nil
