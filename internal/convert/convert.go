@@ -34,20 +34,20 @@ type primitive struct {
 
 func optional(t data.Type) *data.Schema { return data.SchemaOf(t).WithOptional(true) }
 
-func converterType(class, doc string, parts plugin.Parts, build func(*plugin.Options) plugin.Converter) plugin.ConverterType {
+func converterType(class, doc string, parts plugin.Parts, build func(*plugin.Options, plugin.Parts) plugin.Converter) plugin.ConverterType {
 	return plugin.ConverterType{
 		Info:     plugin.Info{Class: "org.apache.kafka.connect." + class, Doc: doc},
 		Converts: parts,
-		New: func(o *plugin.Options, _ plugin.Parts) plugin.Converter {
+		New: func(o *plugin.Options, part plugin.Parts) plugin.Converter {
 			o.Ignore("the worker knows which part a converter is for", "converter.type")
-			return build(o)
+			return build(o, part)
 		},
 	}
 }
 
 // plainType is a converter that has no options.
 func plainType(name, doc string, p primitive) plugin.ConverterType {
-	return converterType("converters."+name+"Converter", doc, plugin.AllParts, func(*plugin.Options) plugin.Converter { return p })
+	return converterType("converters."+name+"Converter", doc, plugin.AllParts, func(*plugin.Options, plugin.Parts) plugin.Converter { return p })
 }
 
 // Encoder implements plugin.Converter.

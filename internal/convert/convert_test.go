@@ -82,3 +82,23 @@ func FuzzHeaderRoundTrip(f *testing.F) {
 		}
 	})
 }
+
+func TestOnlyAKeyDropsMilliseconds(t *testing.T) {
+	times := data.Array([]data.Value{data.Instant(1_700_000_000_050), data.Instant(0), data.Instant(-1)})
+	const exact = "[Tue Nov 14 22:13:20.050 UTC 2023, Thu Jan 01 00:00:00 UTC 1970, Wed Dec 31 23:59:59.999 UTC 1969]"
+	for part, want := range map[plugin.Parts]string{
+		plugin.ValuePart: exact, plugin.HeaderPart: exact,
+		plugin.KeyPart: "[Tue Nov 14 22:13:20 UTC 2023, Thu Jan 01 00:00:00 UTC 1970, Wed Dec 31 23:59:59 UTC 1969]",
+	} {
+		for _, encoding := range []string{"UTF-8", "ISO-8859-1"} {
+			c := stringType().New(plugin.NewOptions(map[string]string{"converter.encoding": encoding}), part)
+			encode, err := c.Encoder(t.Context(), "", nil)
+			if err != nil {
+				t.Fatal(err)
+			}
+			if got, err := encode([]byte{}, times); string(got) != want {
+				t.Errorf("%v in %s: got %s, %v", part, encoding, got, err)
+			}
+		}
+	}
+}

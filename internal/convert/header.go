@@ -13,7 +13,7 @@ import (
 func simpleHeaderType() plugin.ConverterType {
 	return converterType("storage.SimpleHeaderConverter",
 		"Writes a header as text, and reads it as the number, boolean, time, list or map that it spells, or else as a string.",
-		plugin.HeaderPart, func(*plugin.Options) plugin.Converter { return newSimpleHeader() })
+		plugin.HeaderPart, func(*plugin.Options, plugin.Parts) plugin.Converter { return newSimpleHeader() })
 }
 
 // simpleHeader guesses a header's type as Java does, but keeps a guess only if
@@ -32,16 +32,13 @@ type temporal struct {
 
 func newSimpleHeader() *simpleHeader {
 	newTemporal := func(pattern string, spec data.Spec) temporal {
-		compiled, err := java.CompileDatePattern(pattern)
-		if err != nil {
-			panic(err) // the patterns are constants
-		}
+		compiled := java.MustDatePattern(pattern)
 		return temporal{compiled, len(compiled.Append(nil, 0)), data.MustSchema(spec)}
 	}
 	h := &simpleHeader{
-		time:      newTemporal("HH:mm:ss.SSS'Z'", data.TimeSpec()),
-		date:      newTemporal("yyyy-MM-dd", data.DateSpec()),
-		timestamp: newTemporal("yyyy-MM-dd'T'HH:mm:ss.SSS'Z'", data.TimestampSpec()),
+		time:      newTemporal(java.ConnectTime, data.TimeSpec()),
+		date:      newTemporal(java.ConnectDate, data.DateSpec()),
+		timestamp: newTemporal(java.ConnectTimestamp, data.TimestampSpec()),
 	}
 	for t := data.TypeInt8; t.IsPrimitive(); t++ {
 		h.primitives[t] = data.SchemaOf(t)

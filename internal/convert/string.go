@@ -20,23 +20,28 @@ func stringType() plugin.ConverterType {
 		"Reads text as a string, and writes any value as the text that Java prints for it.", plugin.AllParts, newString)
 }
 
-func newString(o *plugin.Options) plugin.Converter {
+func newString(o *plugin.Options, part plugin.Parts) plugin.Converter {
 	const key = "converter.encoding"
 	name := o.String(key, "UTF-8", "The character set of the text, such as UTF-8, ISO-8859-1, windows-1252 or UTF-16.")
 	o.Refuse("set "+o.Key(key)+" instead",
 		"key.serializer.encoding", "key.deserializer.encoding", "value.serializer.encoding", "value.deserializer.encoding")
 
+	appendText := java.AppendTextWithMillis
+	if part == plugin.KeyPart {
+		appendText = java.AppendText // a key's bytes pick its partition, so they must be Java's
+	}
+
 	// UTF-8 passes unchecked: a binary key that a sink never looks at is neither refused nor changed.
 	p := primitive{
 		schema: optional(data.TypeString),
-		write:  func(dst []byte, s *data.Schema, v data.Value) ([]byte, error) { return java.AppendText(dst, s, v), nil },
+		write:  func(dst []byte, s *data.Schema, v data.Value) ([]byte, error) { return appendText(dst, s, v), nil },
 		read:   func(b []byte) (data.Value, error) { return data.StringOf(b), nil },
 	}
 	switch set, err := ianaindex.IANA.Encoding(ianaName(name)); {
 	case err != nil || set == nil:
 		o.Fault(key, "%q is not a supported character set: use its IANA name, such as UTF-8, ISO-8859-1, windows-1252 or UTF-16", name)
 	case set != unicode.UTF8:
-		c := charset{set, name, o.Key(key)}
+		c := charset{set, name, o.Key(key), appendText}
 		p.write, p.read = c.write, c.read
 	}
 	return p
@@ -58,10 +63,11 @@ func ianaName(name string) string {
 type charset struct {
 	encoding.Encoding
 	name, option string
+	appendText   func([]byte, *data.Schema, data.Value) []byte
 }
 
 func (c charset) write(dst []byte, s *data.Schema, v data.Value) ([]byte, error) {
-	text := java.AppendText(nil, s, v)
+	text := c.appendText(nil, s, v)
 	if len(text) == 0 {
 		return dst, nil // without a byte order mark, as in Java
 	}

@@ -13,6 +13,20 @@ import (
 // [1, 2], {a=1, b=2}, and dates in UTC. The schema, which may be nil, names a
 // struct's fields. Bytes are base64, where Java prints an address such as [B@1a2b.
 func AppendText(dst []byte, s *data.Schema, v data.Value) []byte {
+	return printer{time.TimeOnly}.value(dst, s, v)
+}
+
+// AppendTextWithMillis is [AppendText], but a time that has milliseconds keeps them: 22:13:20.050.
+func AppendTextWithMillis(dst []byte, s *data.Schema, v data.Value) []byte {
+	return printer{time.TimeOnly + ".000"}.value(dst, s, v)
+}
+
+type printer struct {
+	// clock is the layout of a time of day between whole seconds.
+	clock string
+}
+
+func (p printer) value(dst []byte, s *data.Schema, v data.Value) []byte {
 	switch v.Kind() {
 	case data.KindNull:
 		return append(dst, "null"...)
@@ -36,17 +50,17 @@ func AppendText(dst []byte, s *data.Schema, v data.Value) []byte {
 	case data.KindDecimal:
 		return v.Decimal().AppendString(dst)
 	case data.KindInstant:
-		return appendDateText(dst, v.Time())
+		return p.date(dst, v.Time())
 	case data.KindArray:
-		return append(appendItemsText(append(dst, '['), s, v), ']')
+		return append(p.items(append(dst, '['), s, v), ']')
 	case data.KindMap:
-		return append(appendItemsText(append(dst, '{'), s, v), '}')
+		return append(p.items(append(dst, '{'), s, v), '}')
 	default:
-		return append(appendFieldsText(append(dst, "Struct{"...), s, v), '}')
+		return append(p.fields(append(dst, "Struct{"...), s, v), '}')
 	}
 }
 
-func appendItemsText(dst []byte, s *data.Schema, v data.Value) []byte {
+func (p printer) items(dst []byte, s *data.Schema, v data.Value) []byte {
 	isMap := v.Kind() == data.KindMap
 	for i, item := range v.Items() {
 		switch {
@@ -55,13 +69,13 @@ func appendItemsText(dst []byte, s *data.Schema, v data.Value) []byte {
 		case i > 0:
 			dst = append(dst, ", "...)
 		}
-		dst = AppendText(dst, s.Item(i), item)
+		dst = p.value(dst, s.Item(i), item)
 	}
 	return dst
 }
 
-// appendFieldsText leaves out null fields. A field that s does not name goes by its position.
-func appendFieldsText(dst []byte, s *data.Schema, v data.Value) []byte {
+// fields leaves out null fields. A field that s does not name goes by its position.
+func (p printer) fields(dst []byte, s *data.Schema, v data.Value) []byte {
 	separator := ""
 	for i, item := range v.Items() {
 		if item.IsNull() {
@@ -74,17 +88,21 @@ func appendFieldsText(dst []byte, s *data.Schema, v data.Value) []byte {
 			field.Name = strconv.Itoa(i)
 		}
 		dst = append(append(append(dst, separator...), field.Name...), '=')
-		dst, separator = AppendText(dst, field.Schema, item), ","
+		dst, separator = p.value(dst, field.Schema, item), ","
 	}
 	return dst
 }
 
-func appendDateText(dst []byte, t time.Time) []byte {
+func (p printer) date(dst []byte, t time.Time) []byte {
 	year, month, day := CivilDate(t)
 	if year < 1 {
 		year = 1 - year // Java prints the year of the era, without the era
 	}
-	return fmt.Appendf(dst, "%.3s %.3s %02d %s UTC %d", t.Weekday(), month, day, t.Format(time.TimeOnly), year)
+	clock := p.clock
+	if t.Nanosecond() == 0 {
+		clock = time.TimeOnly
+	}
+	return fmt.Appendf(dst, "%.3s %.3s %02d %s UTC %d", t.Weekday(), month, day, t.Format(clock), year)
 }
 
 // CivilDate is t.Date in the calendar of java.util.Date, which is the Julian one
