@@ -30,9 +30,7 @@ func Declare(o *plugin.Options, part plugin.Parts, format Format) *Client {
 	if c.autoRegister && c.useLatest {
 		o.Notice("use.latest.version", "has no effect on writing unless %s is false", o.Key("auto.register.schemas"))
 	}
-	if o.Int("latest.cache.ttl.sec", -1, "Only -1 works with use.latest.version: a task keeps the latest schema until it restarts.") >= 0 && c.useLatest {
-		o.Fault("latest.cache.ttl.sec", "is not supported: remove it, and restart the task to pick up a new version")
-	}
+	o.Ignore("the latest schema is looked up whenever a task meets a new schema, and when it restarts", "latest.cache.ttl.sec")
 	for _, part := range []string{"key", "value"} {
 		strategy := class(o, part+".subject.name.strategy", "io.confluent.kafka.serializers.subject.",
 			"How the subject of a "+part+" is named: <topic>-"+part+", the record's name, or <topic>-<record's name>.",

@@ -99,3 +99,17 @@ func BenchmarkDecode(b *testing.B) {
 		}
 	}
 }
+
+// A sink that reads in the latest schema loses no field that is added while it runs, however long its cache may live.
+func TestANewSchemaRefreshesTheLatest(t *testing.T) {
+	url := registrytest.Start(t)
+	source := registrytest.Converter(t, avro.Type(), url, nil)
+	sink := registrytest.Converter(t, avro.Type(), url, map[string]string{"use.latest.version": "true", "latest.cache.ttl.sec": "3600"})
+	n := data.SchemaOf(data.TypeInt32).WithOptional(true)
+	for i, s := range []*data.Schema{structOf("R", "a", n), structOf("R", "a", n, "b", n)} {
+		want := row([]data.Value{data.Int32(1), data.Int32(2)}[:i+1]...)
+		if _, got, err := sink.Decode(t.Context(), &data.Origin{Topic: "t"}, encode(t, source, s, want), new(data.Slab)); !got.Equal(want) {
+			t.Errorf("got %v, %v, want %v", got, err, want)
+		}
+	}
+}
