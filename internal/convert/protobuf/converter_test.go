@@ -111,6 +111,8 @@ func TestNothingIsLostUnasked(t *testing.T) {
 		{config{"ignore.default.for.nullables": "false"}, count, null, "struct[int64(5)]"},
 		{nil, list, null, `field "a": a null array or map would be read as empty`},
 		{config{"millrace.null.collections.as.empty": "true"}, list, null, "struct[array[]]"},
+		{nil, structOf("e", "u", structOf("io.debezium.connector.mongodb.changestream.updatedescription", "a", list.Item(0))), row(null), "struct[struct[array[]]]"},
+		{nil, structOf("e", "u", structOf("updateDescription", "a", list.Item(0)), "after", list), row(null, null), `field "after": field "a": a null array`},
 		{nil, list, row(data.Array([]data.Value{{}})), "an array holds a null"},
 		{nil, structOf("", "n", long), null, "null where a value is required"},
 		{nil, structOf("", "n", long), row(data.String("1")), "string where INT64 is expected"},

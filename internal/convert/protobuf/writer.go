@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"strings"
 
 	"google.golang.org/protobuf/encoding/protowire"
 	"google.golang.org/protobuf/reflect/protoreflect"
@@ -56,11 +57,18 @@ func (m Mapping) body(s *data.Schema, message protoreflect.MessageDescriptor) (W
 	if s.Type() != data.TypeStruct {
 		return nil, fmt.Errorf("%s cannot be written as %s", s, message.FullName())
 	}
+	m.NullAsEmpty = m.NullAsEmpty || describesChange(s)
 	w, err := m.newMessage(s.Fields(), message)
 	if err != nil {
 		return nil, err
 	}
 	return func(dst []byte, v data.Value) ([]byte, error) { return w.append(dst, v.Items()) }, nil
+}
+
+// describesChange holds for the structs in which Debezium and MongoDB describe an update or a
+// transaction. They hold no columns, and a null list in them, such as removedFields, means an empty one.
+func describesChange(s *data.Schema) bool {
+	return strings.HasPrefix(s.Name(), "io.debezium.connector.") || s.Name() == "updateDescription"
 }
 
 // messageWriter writes the fields of a struct in the order of their numbers, as Java does.
