@@ -186,6 +186,8 @@ func TestReading(t *testing.T) {
 		{writer: empties, input: long(1 << 40), refuse: "end within"},
 		{writer: empties, input: strings.Repeat(long(4000), 10_000), refuse: "stand for more than"},
 		{writer: recordOf(`{"name":"a","type":` + empties + `}`), reader: recordOf(), input: strings.Repeat(long(4000), 10_000), refuse: "stand for more than"},
+		{writer: list, input: strings.Repeat("\x02", 100_000), refuse: "nested deeper"},
+		{writer: list, input: "\x02\x02\x00", refuse: "end within"},
 		{writer: list, reader: recordOf(), input: strings.Repeat("\x02", 100_000), refuse: "nested deeper"},
 	} {
 		if c.reader == "" {
@@ -235,4 +237,22 @@ func FuzzRead(f *testing.F) {
 			}
 		}
 	})
+}
+
+func TestARecordInsideItselfIsReadAsJSON(t *testing.T) {
+	tree := recordOf(`{"name":"kids","type":{"type":"array","items":"R"},"default":[]}`, `{"name":"next","type":["null","R"]}`,
+		`{"name":"m","type":{"type":"map","values":["boolean","long","float","double","bytes","string",`+
+			`{"type":"fixed","name":"F","size":1},{"type":"enum","name":"E","symbols":["A","B"]}]}}`)
+	const entries = "\x10" + "\x02a\x00\x01" + "\x02b\x02\x03" + "\x02c\x04\x00\x00\xc0\x3f" + "\x02d\x06\x00\x00\x00\x00\x00\x00\x04\x40" +
+		"\x02e\x08\x02\xff" + "\x02f\x0a\x02\"" + "\x02g\x0c\x00" + "\x02h\x0e\x02" + "\x00"
+	const leaf = "\x00\x00\x00"
+	const kid = "\x00" + "\x02" + leaf + entries
+	want := row(data.Array([]data.Value{data.String(`{"kids":[],"next":{"kids":[],"next":null,"m":{}},` +
+		`"m":{"a":true,"b":-2,"c":1.5,"d":2.5,"e":"/w==","f":"\"","g":"AA==","h":"B"}}`)}), data.Value{}, data.Map(nil))
+
+	r := must(avro.Mapping{}.NewReader(parse(tree), parse(tree), noVersion))
+	got, err := r.Read([]byte("\x02"+kid+"\x00"+"\x00\x00"), new(data.Slab))
+	if err != nil || !got.Equal(want) || r.Schema.Validate(got) != nil {
+		t.Errorf("got %v, %v, want %v", got, err, want)
+	}
 }

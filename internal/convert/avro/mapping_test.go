@@ -156,7 +156,6 @@ func TestSchemasThatConnectCannotHold(t *testing.T) {
 		doubling = fmt.Sprintf(`{"type":"record","name":"R%d","fields":[{"name":"a","type":%s},{"name":"b","type":"R%d"}]}`, i, doubling, i-1)
 	}
 	for text, want := range map[string]string{
-		recordOf(`{"name":"next","type":["null","R"]}`): `field "next": record R holds itself`,
 		`"null"`: "outside a union",
 		doubling: "written out in full",
 		`[{"type":"fixed","name":"a.F","size":1},{"type":"fixed","name":"b.F","size":1}]`: "enhanced.avro.schema.support",

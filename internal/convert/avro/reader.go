@@ -120,6 +120,8 @@ func (c *readers) resolve(writer, reader *avroschema.Schema, s *data.Schema) (re
 		return c.intoUnion(writer, reader, s)
 	case !reader.Matches(writer):
 		return nil, unreadable(writer, reader)
+	case reader.Kind == avroschema.Record && s.Type() == data.TypeString:
+		return textReader(writer), nil
 	case reader.Kind == avroschema.Record:
 		return c.record(writer, reader, s)
 	case reader.Elem != nil:

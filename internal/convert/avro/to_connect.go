@@ -10,6 +10,7 @@ import (
 
 	"github.com/millrace-cdc/millrace/data"
 	"github.com/millrace-cdc/millrace/internal/convert/avro/avroschema"
+	"github.com/millrace-cdc/millrace/internal/convert/jsonconv"
 	"github.com/millrace-cdc/millrace/internal/java"
 )
 
@@ -76,8 +77,10 @@ func (d *draft) setAll(object data.Value) error {
 
 func (b *connectBuilder) schema(a *avroschema.Schema, u use) (*data.Schema, error) {
 	switch b.nodes += 1 + len(a.Symbols)/8; {
+	case b.open[a] && a.Kind == avroschema.Record:
+		return data.NewSchema(data.Spec{Type: data.TypeString, Name: jsonconv.TextName, Optional: u.optional})
 	case b.open[a]:
-		return nil, fmt.Errorf("%s holds itself, and recursive schemas are not supported", a)
+		return nil, errors.New("a map's entry holds itself, which is not supported")
 	case b.nodes > maxNodes || len(b.open) > data.MaxDepth:
 		return nil, fmt.Errorf("written out in full, the schema has more than %d types or %d levels", maxNodes, data.MaxDepth)
 	}

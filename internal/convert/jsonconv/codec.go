@@ -83,6 +83,9 @@ func Compile(s *data.Schema, o Options) *Codec {
 	return c
 }
 
+// TextName is the name of a string schema that holds JSON, for a value that has no Connect type.
+const TextName = "io.debezium.data.Json"
+
 // AppendValue appends v, whose schema s may be nil, as a payload under the default
 // options. For many values of one schema, [Compile] once instead.
 func AppendValue(dst []byte, s *data.Schema, v data.Value) ([]byte, error) {

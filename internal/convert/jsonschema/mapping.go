@@ -47,9 +47,6 @@ const (
 	keyIndex      = "connect.index"
 	keyVersion    = "connect.version"
 	keyParameters = "connect.parameters"
-
-	// textName marks a string that holds JSON, for a value that has no Connect type.
-	textName = "io.debezium.data.Json"
 )
 
 // maxNodes bounds a schema with each use of a definition counted anew, since that count can double at each level.
@@ -70,7 +67,7 @@ func entryFields(s *data.Schema) []data.Field {
 }
 
 func (m Mapping) holdsUnknown(f data.Field) bool {
-	return m.KeepUnknown && f.Name == unknownField && f.Schema.Type() == data.TypeMap && f.Schema.Elem().Name() == textName
+	return m.KeepUnknown && f.Name == unknownField && f.Schema.Type() == data.TypeMap && f.Schema.Elem().Name() == jsonconv.TextName
 }
 
 // label is a member's name as it is written, with its colon.

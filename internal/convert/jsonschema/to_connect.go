@@ -156,7 +156,7 @@ func (c *compiler) typed(v *view, typ string, w wish) (_ *shape, err error) {
 			return nil, err
 		}
 	default:
-		s.form, spec = formText, data.Spec{Type: data.TypeString, Name: textName}
+		s.form, spec = formText, data.Spec{Type: data.TypeString, Name: jsonconv.TextName}
 		w.nullable = w.nullable || typ == ""
 	}
 	return c.finish(s, spec, v, w)
@@ -214,7 +214,7 @@ func (c *compiler) fields(s *shape, v *view) (fields []data.Field, err error) {
 		fields = append(fields, data.Field{Name: name, Schema: field.schema})
 	}
 	if s.gathers, s.skipping = c.KeepUnknown && !v.closed, c.SkipUnknown; s.gathers {
-		text := data.MustSchema(data.Spec{Type: data.TypeString, Name: textName})
+		text := data.MustSchema(data.Spec{Type: data.TypeString, Name: jsonconv.TextName})
 		unknown := data.Spec{Type: data.TypeMap, Optional: true, Key: data.SchemaOf(data.TypeString), Elem: text}
 		fields = append(fields, data.Field{Name: unknownField, Schema: data.MustSchema(unknown)})
 	}

@@ -59,7 +59,7 @@ func (m Mapping) writer(s *data.Schema, target *shape) (Writer, error) {
 			}
 		}
 		return write, err
-	case target != nil && target.form == formText && s.Name() == textName:
+	case target != nil && target.form == formText && s.Name() == jsonconv.TextName:
 		write = appendText
 	case target != nil && target.form == formText:
 		return m.writer(s, nil)
