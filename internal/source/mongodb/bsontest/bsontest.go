@@ -77,7 +77,7 @@ func (g Generator) Scalar(kind int) any {
 		func() any { return g.decimal() },
 		func() any { return g.binary() },
 		func() any { return nil },
-		func() any { return bson.Timestamp{T: g.Uint32() | 1, I: g.Uint32()} }, // the server fills in a zero one
+		func() any { return bson.Timestamp{T: g.Uint32()>>1 | 1, I: g.Uint32()} }, // the server fills in a zero one, and Java misreads those after 2038
 		func() any {
 			return bson.Regex{Pattern: Pick(g, "", `^a\.b/"`, "é+"), Options: Pick(g, "", "i", "imsx")}
 		},
