@@ -138,7 +138,7 @@ type ValueError struct{ error }
 
 // Refuse returns the error for a value of the column that its schema cannot hold.
 func (f *ResultField) Refuse(why error) error {
-	return plugin.Fatal(&ValueError{fmt.Errorf("column %s of type %s holds %w, which %s cannot carry: correct the row, or cast the column to text in a view or in query",
+	return plugin.BadRecord(&ValueError{fmt.Errorf("column %s of type %s holds %w, which %s cannot carry: correct the row, or cast the column to text in a view or in query",
 		Quote(f.Name), f.TypeName, why, f.Schema)})
 }
 
@@ -147,7 +147,7 @@ func (f *ResultField) Null() error {
 	if f.Nullable {
 		return nil
 	}
-	return plugin.Fatal(&ValueError{fmt.Errorf("column %[1]s is declared NOT NULL but holds NULL: make it optional by selecting COALESCE(%[1]s, NULL) AS %[1]s", Quote(f.Name))})
+	return plugin.BadRecord(&ValueError{fmt.Errorf("column %[1]s is declared NOT NULL but holds NULL: make it optional by selecting COALESCE(%[1]s, NULL) AS %[1]s", Quote(f.Name))})
 }
 
 // The reasons for which a value is refused.

@@ -69,6 +69,8 @@ type Row struct {
 	Key    Key
 	// Size is roughly the bytes of the values.
 	Size int
+	// Bad is why the first value that its field cannot hold was refused. Such values are null.
+	Bad error
 }
 
 // Writers finds the transactions that could still commit a row below a key that is already visible.

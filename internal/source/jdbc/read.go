@@ -2,6 +2,7 @@ package jdbc
 
 import (
 	"context"
+	"fmt"
 	"time"
 
 	"github.com/millrace-cdc/millrace/data"
@@ -36,6 +37,7 @@ type batcher struct {
 
 	records []data.Record
 	rowKeys []sqldb.Key
+	bad     map[int]error
 	bytes   int
 	// last is the key of the latest row, if there was one, and complete the key before it, if that is not yet a position.
 	last, complete       sqldb.Key
@@ -58,14 +60,31 @@ func (b *batcher) add(ctx context.Context, row *sqldb.Row) error {
 			return nil
 		}
 	}
-	b.records = append(b.records, data.Record{Topic: b.topic, ValueSchema: row.Schema, Value: data.Struct(row.Values)})
+	if row.Bad == nil {
+		b.records = append(b.records, data.Record{Topic: b.topic, ValueSchema: row.Schema, Value: data.Struct(row.Values)})
+	} else {
+		b.addBad(row)
+	}
 	b.rowKeys = append(b.rowKeys, row.Key)
 	b.bytes += row.Size
 	return nil
 }
 
+// addBad adds a row without its schema, which the null in place of a refused value may break.
+func (b *batcher) addBad(row *sqldb.Row) {
+	if b.bad == nil {
+		b.bad = map[int]error{}
+	}
+	b.bad[len(b.records)] = fmt.Errorf("%s: %w", label(b.relation), row.Bad)
+	var pairs []data.Value
+	for i, field := range row.Schema.Fields() {
+		pairs = append(pairs, data.String(field.Name), row.Values[i])
+	}
+	b.records = append(b.records, data.Record{Topic: b.topic, Value: data.Map(pairs)})
+}
+
 func (b *batcher) flush(ctx context.Context, lastIsComplete bool) error {
-	batch := &plugin.Batch{Records: b.records, Bytes: b.bytes, Locate: b.locator()}
+	batch := &plugin.Batch{Records: b.records, Bad: b.bad, Bytes: b.bytes, Locate: b.locator()}
 	if b.hasLast {
 		// In bulk mode the end of a pass is exact: the next would read all rows again in any case.
 		b.exact = lastIsComplete
@@ -78,7 +97,7 @@ func (b *batcher) flush(ctx context.Context, lastIsComplete bool) error {
 		b.after, b.position, b.exact = new(b.complete), &position, b.exact && exact
 		batch.Positions = b.positions()
 	}
-	b.bytes, b.hasComplete = 0, false
+	b.bytes, b.bad, b.hasComplete = 0, nil, false
 	return b.emit(ctx, batch)
 }
 

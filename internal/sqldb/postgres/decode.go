@@ -1,6 +1,7 @@
 package postgres
 
 import (
+	"cmp"
 	"context"
 	"encoding/binary"
 	"errors"
@@ -77,15 +78,14 @@ func (p *scanPlan) findKeys(keys sqldb.Keys) error {
 
 func (p *scanPlan) decode(raw [][]byte, row *sqldb.Row, slab *data.Slab) (err error) {
 	values, size := slab.Values(len(raw)), 0
+	row.Bad = nil
 	for i, b := range raw {
 		if b == nil {
-			if err := p.fields[i].Null(); err != nil {
-				return err
-			}
-			continue
-		}
-		if values[i], err = p.decoders[i](b, slab); err != nil {
-			return p.fields[i].Refuse(err)
+			row.Bad = cmp.Or(row.Bad, p.fields[i].Null())
+		} else if value, err := p.decoders[i](b, slab); err == nil {
+			values[i] = value
+		} else {
+			row.Bad = cmp.Or(row.Bad, p.fields[i].Refuse(err))
 		}
 		size += len(b)
 	}

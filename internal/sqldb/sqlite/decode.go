@@ -1,6 +1,7 @@
 package sqlite
 
 import (
+	"cmp"
 	"database/sql/driver"
 	"errors"
 	"math"
@@ -18,21 +19,18 @@ import (
 // Any column can hold a value of any type.
 var errOtherType = errors.New("a value of another type")
 
-func (c *conn) decodeRow(fields []sqldb.ResultField, raw []any, row *sqldb.Row, slab *data.Slab) (err error) {
-	row.Values, row.Size = slab.Values(len(fields)), 0
+func (c *conn) decodeRow(fields []sqldb.ResultField, raw []any, row *sqldb.Row, slab *data.Slab) {
+	row.Values, row.Size, row.Bad = slab.Values(len(fields)), 0, nil
 	for i, value := range raw {
 		if value == nil {
-			if err := fields[i].Null(); err != nil {
-				return err
-			}
-			continue
+			row.Bad = cmp.Or(row.Bad, fields[i].Null())
+		} else if decoded, err := c.decodeValue(&fields[i], value, slab); err == nil {
+			row.Values[i] = decoded
+			row.Size += max(8, len(decoded.Bytes()))
+		} else {
+			row.Bad = cmp.Or(row.Bad, fields[i].Refuse(err))
 		}
-		if row.Values[i], err = c.decodeValue(&fields[i], value, slab); err != nil {
-			return fields[i].Refuse(err)
-		}
-		row.Size += max(8, len(row.Values[i].Bytes()))
 	}
-	return nil
 }
 
 func (c *conn) decodeValue(f *sqldb.ResultField, value any, slab *data.Slab) (data.Value, error) {

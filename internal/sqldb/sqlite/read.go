@@ -147,9 +147,7 @@ func (c *conn) Scan(ctx context.Context, r *sqldb.Range, m sqldb.Mapping, each f
 		if row.Key, err = keyOf(r.Stamped(), raw[:keyCount]...); err != nil {
 			return err
 		}
-		if err := c.decodeRow(fields, raw[keyCount:], &row, &slab); err != nil {
-			return err
-		}
+		c.decodeRow(fields, raw[keyCount:], &row, &slab)
 		if err := each(&row); err != nil {
 			return err
 		}

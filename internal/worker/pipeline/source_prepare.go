@@ -94,7 +94,9 @@ func (p *preparer) prepare(j *job) error {
 	p.job, j.records = j, j.batch.Records
 	for i := range j.batch.Records {
 		p.source = int32(i)
-		if err := p.chain.run(&j.batch.Records[i], 0, p); err != nil {
+		if why := j.batch.Bad[i]; why != nil {
+			p.add(&j.batch.Records[i], item{failure: &failure{stage: stagePoll, class: p.task.Connector.TaskClass, err: plugin.BadRecord(why), hidden: hiddenBy(p.chain.steps)}})
+		} else if err := p.chain.run(&j.batch.Records[i], 0, p); err != nil {
 			return err
 		}
 	}
