@@ -97,8 +97,7 @@ func startPipeline(t *testing.T, kafka *rig.Kafka, postgres *rig.Postgres, mode 
 		"auto.create":       "true",
 	})
 	p.config = rig.WorkerConfig{
-		// A killed consumer keeps its partitions until its session times out.
-		Worker:     kafka.WorkerProps(t).With(rig.Props{"consumer.session.timeout.ms": "2000", "consumer.heartbeat.interval.ms": "300"}),
+		Worker:     kafka.WorkerProps(t),
 		Connectors: []rig.Props{source, sink},
 	}
 	rig.Millrace(t) // Build before the writers get going.
