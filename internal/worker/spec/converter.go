@@ -1,6 +1,8 @@
 package spec
 
 import (
+	"slices"
+
 	"github.com/millrace-cdc/millrace/plugin"
 )
 
@@ -38,7 +40,20 @@ func (c Catalog) declareConverter(o *plugin.Options, p converterPart, byDefault 
 		return Converter{}
 	}
 	t := found.(plugin.ConverterType)
-	return Converter{t.New(o.Sub(p.key+"."), p.part), t.Class}
+	sub := o.Sub(p.key + ".")
+	converter := t.New(sub, p.part)
+	ignoreUnusedRegistry(sub)
+	return Converter{converter, t.Class}
+}
+
+// ignoreUnusedRegistry accepts the registry options that configs often give to every converter,
+// or keep after a change of converter. Unknown ones about TLS would be refused, but here nothing connects.
+func ignoreUnusedRegistry(o *plugin.Options) {
+	const url = "schema.registry.url"
+	key := o.Key(url)
+	if o.Has(url) && !slices.ContainsFunc(o.Definitions(), func(d plugin.Definition) bool { return d.Key == key && d.Support == plugin.Honoured }) {
+		o.Ignore("this converter uses no Schema Registry", "schema.registry.", "basic.auth.", "bearer.auth.")
+	}
 }
 
 // declareConverters takes each converter from the connector's config or, whole, from the worker's.
