@@ -56,6 +56,7 @@ func (w *Worker) ReadConnector(raw map[string]string, trust config.Trust) (*Conn
 		c.declareIdentity(common, w.Catalog)
 		c.Converters = w.declareConverters(common, plugin.NewOptions(workerConfig.Config))
 		c.Steps = w.Catalog.declareSteps(o)
+		ignoreUnlisted(o, raw)
 		c.Errors = declareErrors(o.Group("Error Handling"), c.Name)
 		c.Clients = w.declareClientsOf(o.Group("Kafka clients"), workerConfig.Config, c.Name, trust)
 		switch t := c.Plugin.(type) {

@@ -2,6 +2,7 @@ package spec
 
 import (
 	"slices"
+	"strings"
 
 	"github.com/millrace-cdc/millrace/plugin"
 )
@@ -59,6 +60,27 @@ func (c Catalog) declareSteps(o *plugin.Options) []Step {
 		steps[i].Predicate = predicates[wanted[i]]
 	}
 	return steps
+}
+
+// ignoreUnlisted accepts the options of a transform or predicate that was switched off by taking its alias from the list.
+// An option under an alias that has no type is more likely a slip, and stays unknown.
+func ignoreUnlisted(o *plugin.Options, config map[string]string) {
+	declared := map[string]bool{}
+	for _, d := range o.Definitions() {
+		declared[d.Key] = true
+	}
+	for _, list := range []string{"transforms", "predicates"} {
+		var unlisted []string
+		for key := range config {
+			if rest, ok := strings.CutPrefix(key, list+"."); ok && !declared[key] {
+				if alias, option, _ := strings.Cut(rest, "."); option == "type" {
+					unlisted = append(unlisted, list+"."+alias+".")
+				}
+			}
+		}
+		slices.Sort(unlisted)
+		o.Ignore("its alias is not listed in "+list, unlisted[:min(len(unlisted), maxSteps)]...)
+	}
 }
 
 func (c Catalog) declareType(o *plugin.Options, what string) plugin.Plugin {
