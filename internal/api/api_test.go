@@ -87,6 +87,7 @@ func TestBadInputChangesNothing(t *testing.T) {
 		{400, "PUT /connectors/offsets/config", crowded(25_000), "the limit is"},
 		{400, "PUT /connectors/offsets/config", crowded(19_000), "19000 error(s)"},
 		{400, "PUT /connectors/offsets/config", with(good, props{"connector.class": "JdbcSourceConector"}), "did you mean"},
+		{400, "PUT /connectors/offsets/config", with(good, props{"connector.class": "io.confluent.connect.s3.S3SinkConnector"}), "use one of"},
 		{400, "PUT /connectors/offsets/config", with(good, props{"transforms": strings.Repeat("a", 200_000), "transforms." + strings.Repeat("b", 200_000): ""}), "is invalid"},
 		{400, "PATCH /connectors/offsets/config", props{"name": "renamed"}, "cannot be changed"},
 		{400, "PATCH /connectors/offsets/offsets", `{"offsets":[{"partition":{"table":"orders"},"ofset":{}}]}`, "the body must be"},

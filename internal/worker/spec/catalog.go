@@ -47,11 +47,14 @@ func (c Catalog) Find(name string) (plugin.Plugin, error) {
 		if info.Class == name || slices.Contains(info.Aliases, name) {
 			return p, nil
 		}
-		short := info.Class[strings.LastIndex(info.Class, ".")+1:]
+		short := shortName(info.Class)
 		if name == short || name+"Connector" == short || name+"Converter" == short {
 			matches = append(matches, p)
 		}
-		names = append(names, info.Class, short)
+		// Class names share so much that S3SinkConnector would pass for a slip for JdbcSinkConnector.
+		if strings.HasPrefix(strings.ToLower(shortName(name)), strings.ToLower(short[:min(2, len(short))])) {
+			names = append(names, info.Class, short)
+		}
 	}
 	switch nearest := plugin.Nearest(name, names); {
 	case len(matches) == 1:
@@ -64,6 +67,8 @@ func (c Catalog) Find(name string) (plugin.Plugin, error) {
 		return nil, fmt.Errorf("%q is not in this build, which loads no Java classes: use one of %s", name, strings.Join(c.Classes(), ", "))
 	}
 }
+
+func shortName(class string) string { return class[strings.LastIndex(class, ".")+1:] }
 
 // declareClass declares an option that names one of c's plugins. It returns nil if none is named or found.
 func (c Catalog) declareClass(o *plugin.Options, key, byDefault, doc string, traits ...plugin.Trait) plugin.Plugin {
