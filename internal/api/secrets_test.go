@@ -102,10 +102,11 @@ func TestSecretsOfBuiltInPlugins(t *testing.T) {
 		"producer.override.security.protocol":     "SASL_SSL", "producer.override.sasl.mechanism": "PLAIN",
 		"producer.override.sasl.jaas.config": `org.apache.kafka.common.security.plain.PlainLoginModule required username="ann" password="hush6";`,
 		"conection.password":                 "hush7",
+		"connection.sslmode":                 "require", "connection.sslpassword": "hush8",
 	}})
 	expectNoSecret(w)
 	masked := w.Config("c")
-	if masked["connection.user"] != "ann" || masked["connection.url"] != "jdbc:postgresql://localhost/shop?password=[hidden]" {
+	if masked["connection.user"] != "ann" || masked["connection.sslmode"] != "require" || masked["connection.url"] != "jdbc:postgresql://localhost/shop?password=[hidden]" {
 		t.Errorf("too much is masked: %v", masked)
 	}
 	for _, move := range []props{

@@ -12,12 +12,12 @@ import (
 
 // secretKey catches secrets that no plugin declared: in a family of keys, under a
 // misspelt key, or in the config of a class that this build lacks.
-var secretKey = regexp.MustCompile(`(?i)(passw(or)?d|pwd|secret|secret[._]?(access[._]?)?key|token|credentials|api[._]?key|private[._]?key|keystore\.key|jaas\.config|user\.info)$`)
+var secretKey = regexp.MustCompile(`(?i)(passw(or)?d\d?|passphrase|pwd|secret|secret[._]?(access[._]?)?key|token|credentials|api[._]?key|private[._]?key|keystore\.key|jaas\.config|user\.info)$`)
 
 // embeddedSecrets find a secret inside a longer value; the first group is the secret.
 var embeddedSecrets = []*regexp.Regexp{
 	regexp.MustCompile(`://[^/:@\s;?]*:([^/\s,]+)@`),                                             // scheme://user:password@host
-	regexp.MustCompile(`(?i)[?&][\w.]*(?:password|pwd|secret|token)=([^&]+)`),                    // URL parameter
+	regexp.MustCompile(`(?i)[?&][\w.]*(?:password\d?|pwd|secret|token)=([^&]+)`),                 // URL parameter
 	regexp.MustCompile(`(?i);\s*[\w.]*(?:password|pwd|secret|token)=(\{(?:[^}]|\}\})*\}|[^;]+)`), // ;property
 	regexp.MustCompile(`(?i)^jdbc:oracle:\w+:[^/@]+/(.+)@`),                                      // user/password@host
 }
@@ -36,7 +36,8 @@ func NewSecrets(definitions []plugin.Definition, providers Providers) Secrets {
 	for _, d := range definitions {
 		for _, key := range append([]string{d.Key}, d.OldKeys...) {
 			s.declared[key] = s.declared[key] || d.Type == plugin.TypePassword
-			if d.Prefix && d.Type == plugin.TypePassword {
+			// A family that says where to connect, such as a driver's properties, is mostly plain settings: there the names tell.
+			if d.Prefix && d.Type == plugin.TypePassword && !d.Destination {
 				s.families = append(s.families, key)
 			}
 			if d.Destination {
@@ -48,7 +49,7 @@ func NewSecrets(definitions []plugin.Definition, providers Providers) Secrets {
 }
 
 // inSecretFamily reports whether an option is masked for its prefix alone. Its value
-// is not redacted from messages, since it is as likely a plain word such as "require".
+// is not redacted from messages, since it is as likely a plain word such as "json".
 func (s Secrets) inSecretFamily(key string) bool {
 	_, declared := s.declared[key]
 	return !declared && slices.ContainsFunc(s.families, func(prefix string) bool { return strings.HasPrefix(key, prefix) })
