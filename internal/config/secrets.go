@@ -17,6 +17,7 @@ var secretKey = regexp.MustCompile(`(?i)(passw(or)?d\d?|passphrase|pwd|secret|se
 // embeddedSecrets find a secret inside a longer value; the first group is the secret.
 var embeddedSecrets = []*regexp.Regexp{
 	regexp.MustCompile(`://[^/:@\s;?]*:([^/\s,]+)@`),                                             // scheme://user:password@host
+	regexp.MustCompile(`://[^/:@\s;?\[]*:(\d*[^\d/\s,;?@][^\s,@]*)@`),                            // the same with a bare slash, unless it reads as host:port/path
 	regexp.MustCompile(`(?i)[?&][\w.]*(?:password\d?|pwd|secret|token)=([^&]+)`),                 // URL parameter
 	regexp.MustCompile(`(?i);\s*[\w.]*(?:password|pwd|secret|token)=(\{(?:[^}]|\}\})*\}|[^;]+)`), // ;property
 	regexp.MustCompile(`(?i)^jdbc:oracle:\w+:[^/@]+/(.+)@`),                                      // user/password@host
