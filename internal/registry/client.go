@@ -66,6 +66,9 @@ type answer struct {
 	RuleSet map[string]any `json:"ruleSet"`
 }
 
+// PicksSchema reports whether the config picks the schema for writing, so that the record's own is neither registered nor looked up.
+func (c *Client) PicksSchema() bool { return !c.autoRegister && (c.useID >= 0 || c.useLatest) }
+
 // ForWriting returns the schema with which a topic's records of schema own are
 // written, registering own if the config says so. If the result's Parsed is not own, the config
 // picked another, and the converter must write in that one or refuse.
@@ -77,7 +80,7 @@ func (c *Client) ForWriting(ctx context.Context, topic string, own Parsed) (*Sch
 	var schema *Schema
 	var strictKey string
 	switch {
-	case c.autoRegister || (c.useID < 0 && !c.useLatest):
+	case !c.PicksSchema():
 		schema, err = c.own(ctx, subject, own)
 	case c.useID >= 0:
 		if schema, err = c.fetch(ctx, subject, ID{Number: c.useID}); c.strictID {
@@ -125,6 +128,21 @@ func (c *Client) own(ctx context.Context, subject string, own Parsed) (*Schema, 
 		}
 	}
 	return nil, err
+}
+
+// Stream is the records of one topic that have one schema id. A converter compiles a reader for each.
+type Stream struct {
+	Topic string
+	ID    ID
+}
+
+// ForReading is [Client.Writer] and then [Client.Reader], for a format in which a schema describes one type.
+func (c *Client) ForReading(ctx context.Context, s Stream) (written, wanted *Schema, err error) {
+	if written, err = c.Writer(ctx, s.Topic, s.ID); err != nil {
+		return nil, nil, err
+	}
+	wanted, err = c.Reader(ctx, s.Topic, written.Parsed.Name(), written)
+	return written, wanted, err
 }
 
 // Writer returns the schema with which a record of a topic was written.

@@ -33,11 +33,9 @@ func declareMapping(o *plugin.Options) Mapping {
 			"Keep Connect's names, versions, docs, defaults and parameters in the Avro schema, as connect.* properties."),
 		Enhanced: o.Bool("enhanced.avro.schema.support", false,
 			"Write strings that were Avro enums as enums, and name the members of a union with their namespaces."),
-		Generalized: o.Bool("generalized.sum.type.support", false,
-			"Mark enums and unions in a way that the Avro, Protobuf and JSON Schema converters share."),
-		Scrub: o.Bool("scrub.invalid.names", false, "Rewrite the characters that Avro forbids in names. If false, such a record is refused."),
-		DefaultForNull: !o.Bool("ignore.default.for.nullables", true,
-			"Write an optional field's null as null. If false, as is Java's default, the field's default takes its place."),
+		Generalized:    registry.DeclareGeneralized(o),
+		Scrub:          o.Bool("scrub.invalid.names", false, "Rewrite the characters that Avro forbids in names. If false, such a record is refused."),
+		DefaultForNull: registry.DeclareDefaultForNull(o),
 		OptionalMapKeys: o.Bool("allow.optional.map.keys", false,
 			"Write a map with optional string keys as an Avro map, not an array of entries. A null key is then refused."),
 		KeepSingletonUnions: !o.Bool("flatten.singleton.unions", true, "Read a union of one type as that type."),
@@ -51,12 +49,7 @@ func declareMapping(o *plugin.Options) Mapping {
 type converter struct {
 	registry *registry.Client
 	mapping  Mapping
-	readers  data.Plans[readerID, *Reader]
-}
-
-type readerID struct {
-	topic string
-	id    registry.ID
+	readers  data.Plans[registry.Stream, *Reader]
 }
 
 // Encoder implements plugin.Converter.
@@ -94,7 +87,7 @@ func (c *converter) Decode(ctx context.Context, from *data.Origin, b []byte, sla
 	if err != nil {
 		return nil, data.Value{}, err
 	}
-	reader, err := c.readers.Get(readerID{from.Topic, id}, func(key readerID) (*Reader, error) { return c.newReader(ctx, key) })
+	reader, err := c.readers.Get(registry.Stream{Topic: from.Topic, ID: id}, func(key registry.Stream) (*Reader, error) { return c.newReader(ctx, key) })
 	if err != nil {
 		return nil, data.Value{}, err
 	}
@@ -105,18 +98,14 @@ func (c *converter) Decode(ctx context.Context, from *data.Origin, b []byte, sla
 	return reader.Schema, v, nil
 }
 
-func (c *converter) newReader(ctx context.Context, key readerID) (*Reader, error) {
-	written, err := c.registry.Writer(ctx, key.topic, key.id)
-	if err != nil {
-		return nil, err
-	}
-	wanted, err := c.registry.Reader(ctx, key.topic, written.Parsed.Name(), written)
+func (c *converter) newReader(ctx context.Context, key registry.Stream) (*Reader, error) {
+	written, wanted, err := c.registry.ForReading(ctx, key)
 	if err != nil {
 		return nil, err
 	}
 	reader, err := c.mapping.NewReader(written.Parsed.(*avroschema.Schema), wanted.Parsed.(*avroschema.Schema), wanted.Version)
 	if err != nil {
-		return nil, fmt.Errorf("reading Avro of schema %s: %w", key.id, err)
+		return nil, fmt.Errorf("reading Avro of schema %s: %w", key.ID, err)
 	}
 	return reader, nil
 }

@@ -12,6 +12,7 @@ import (
 
 	"github.com/millrace-cdc/millrace/data"
 	"github.com/millrace-cdc/millrace/internal/convert/avro/avroschema"
+	"github.com/millrace-cdc/millrace/internal/registry"
 )
 
 // Mapping says how Connect's types and Avro's correspond. Its zero value has the converter's defaults.
@@ -59,8 +60,8 @@ const (
 	paramFieldDefault   = namespace + ".field.default"
 	paramPlainRecordDoc = "connect.record.doc"
 	paramPlainEnumDoc   = "connect.enum.doc"
-	paramGeneralEnum    = "org.apache.kafka.connect.data.Enum"
-	paramGeneralUnion   = "org.apache.kafka.connect.data.Union"
+	paramGeneralEnum    = registry.GeneralEnum
+	paramGeneralUnion   = registry.GeneralUnion
 	paramFixedSize      = "connect.fixed.size"
 	paramPrecision      = "connect.decimal.precision"
 

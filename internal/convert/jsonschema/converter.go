@@ -45,10 +45,8 @@ func declareMapping(o *plugin.Options) Mapping {
 		NumericDecimals: o.Choice("decimal.format", "BASE64", []string{"BASE64", "NUMERIC"}, "How a Decimal is written. Both forms are read.") == "NUMERIC",
 		Closed: !o.Bool("object.additional.properties", true,
 			"Let the schemas that are written allow undeclared properties. Under BACKWARD compatibility only a closed schema can gain a field."),
-		DefaultForNull: !o.Bool("ignore.default.for.nullables", true,
-			"Keep an optional field's null. If false, as is Java's default, the field's default takes its place."),
-		Generalized: o.Bool("generalized.sum.type.support", false,
-			"Mark enums and unions in a way that the Avro, Protobuf and JSON Schema converters share."),
+		DefaultForNull:      registry.DeclareDefaultForNull(o),
+		Generalized:         registry.DeclareGeneralized(o),
 		KeepSingletonUnions: !o.Bool("flatten.singleton.unions", true, "Read a union of one type as that type."),
 		KeepUnknown: o.Bool("preserve.additional.properties", false,
 			"Read an open object's undeclared properties into the field "+unknownField+", a map of JSON texts, and write them back from it."),
@@ -68,12 +66,7 @@ type converter struct {
 	registry *registry.Client
 	mapping  Mapping
 	validate bool
-	readers  data.Plans[readerID, reading]
-}
-
-type readerID struct {
-	topic string
-	id    registry.ID
+	readers  data.Plans[registry.Stream, reading]
 }
 
 type reading struct {
@@ -128,7 +121,7 @@ func (c *converter) Decode(ctx context.Context, from *data.Origin, b []byte, sla
 	if err != nil {
 		return nil, data.Value{}, err
 	}
-	r, err := c.readers.Get(readerID{from.Topic, id}, func(key readerID) (reading, error) { return c.newReading(ctx, key) })
+	r, err := c.readers.Get(registry.Stream{Topic: from.Topic, ID: id}, func(key registry.Stream) (reading, error) { return c.newReading(ctx, key) })
 	if err == nil && c.validate {
 		err = r.schema.Validate(payload)
 	}
@@ -142,12 +135,8 @@ func (c *converter) Decode(ctx context.Context, from *data.Origin, b []byte, sla
 	return r.Schema, v, nil
 }
 
-func (c *converter) newReading(ctx context.Context, key readerID) (r reading, err error) {
-	written, err := c.registry.Writer(ctx, key.topic, key.id)
-	if err != nil {
-		return r, err
-	}
-	wanted, err := c.registry.Reader(ctx, key.topic, written.Parsed.Name(), written)
+func (c *converter) newReading(ctx context.Context, key registry.Stream) (r reading, err error) {
+	written, wanted, err := c.registry.ForReading(ctx, key)
 	if err != nil {
 		return r, err
 	}

@@ -10,6 +10,7 @@ import (
 	"github.com/millrace-cdc/millrace/data"
 	"github.com/millrace-cdc/millrace/internal/convert/jsonconv"
 	"github.com/millrace-cdc/millrace/internal/convert/jsonschema/document"
+	"github.com/millrace-cdc/millrace/internal/registry"
 )
 
 // Mapping says how Connect's types and JSON Schema's correspond. Its zero value has the converter's defaults.
@@ -38,8 +39,8 @@ const (
 	namespace         = "io.confluent.connect.json"
 	unionName         = namespace + ".OneOf"
 	paramEnum         = namespace + ".Enum"
-	paramGeneralEnum  = "org.apache.kafka.connect.data.Enum"
-	paramGeneralUnion = "org.apache.kafka.connect.data.Union"
+	paramGeneralEnum  = registry.GeneralEnum
+	paramGeneralUnion = registry.GeneralUnion
 	nullSymbol        = "<NULL>"
 	unknownField      = "__connect_additional_properties__"
 

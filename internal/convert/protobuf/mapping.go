@@ -13,6 +13,7 @@ import (
 	"google.golang.org/protobuf/reflect/protoreflect"
 
 	"github.com/millrace-cdc/millrace/data"
+	"github.com/millrace-cdc/millrace/internal/registry"
 )
 
 // Mapping says how Connect's types and Protobuf's correspond. Its zero value has the converter's
@@ -59,8 +60,8 @@ const (
 	paramTag          = namespace + ".Tag"
 	paramType         = namespace + ".Type"
 	paramWrapper      = namespace + ".Wrapper"
-	paramGeneralEnum  = "org.apache.kafka.connect.data.Enum"
-	paramGeneralUnion = "org.apache.kafka.connect.data.Union"
+	paramGeneralEnum  = registry.GeneralEnum
+	paramGeneralUnion = registry.GeneralUnion
 	paramPrecision    = "connect.decimal.precision"
 	metaType          = "connect.type"
 
