@@ -174,4 +174,9 @@ func TestProviders(t *testing.T) {
 	<-runs
 	w.Await("/connectors/c/status", "db rejects "+placeholder)
 	expectNoSecret(w)
+
+	// That secret is now neither the config's first nor the provider's current one.
+	write(file, "hush-third")
+	w.Expect(200, "GET /connectors/c/tasks", nil, "ann/"+placeholder)
+	expectNoSecret(w)
 }

@@ -69,14 +69,11 @@ func (w *Worker) TaskConfigs(name string) (configs []map[string]string, err erro
 	if err != nil {
 		return nil, err
 	}
-	// A plugin plans with the providers' values, which may have been rotated since the config arrived.
-	_, fresh := w.Spec.ReadConnector(c.config, c.trust)
-	redactor := c.reading.Redactor.With(fresh.Redactor)
 	_, _, tasks := c.snapshot()
 	for _, t := range tasks {
 		config := maps.Clone(c.shownConfig())
 		for key, value := range t.config {
-			config[key] = c.reading.Secrets.MaskValue(key, redactor.Text(value))
+			config[key] = c.reading.Secrets.MaskValue(key, t.redactor.Text(value))
 		}
 		config["task.class"] = c.spec.TaskClass
 		configs = append(configs, config)
