@@ -50,14 +50,16 @@ func TestKillDuringTheCopyAndTheStream(t *testing.T) {
 
 	config := rig.WorkerConfig{Worker: kafka.WorkerProps(t), Connectors: []rig.Props{watching(m, c).With(rig.Props{
 		"name": "c", "connector.class": class, "startup.mode": "copy_existing", "millrace.snapshot.chunk.size": "100",
-		// Needless work for each document makes the copy outlast the storing of offsets.
-		"startup.mode.copy.existing.pipeline": `[{$match: {$expr: {$reduce: {input: {$range: [0, {$add: [20000, "$version"]}]}, initialValue: 1, in: {$add: ["$$value", 1]}}}}}]`,
-		"publish.full.document.only":          "true", "publish.full.document.only.tombstone.on.delete": "true",
+		"connection.uri": m.LoginURI() + "&appName=slow", "startup.mode.copy.existing.max.threads": "2",
+		"publish.full.document.only": "true", "publish.full.document.only.tombstone.on.delete": "true",
 		"output.format.key": "bson", "output.format.value": "bson", "key.converter": bytesConverter, "value.converter": bytesConverter,
 	})}}
+	// A delay for each chunk makes the copy outlast the storing of offsets.
+	restore := disturb(t, m, "failCommands", bson.A{"aggregate"}, "appName", "slow", "blockConnection", true, "blockTimeMS", 400)
 	worker := rig.StartMillraceWorker(t, config)
 	awaitOffset(t, worker, "c", func(o map[string]string) bool { return o[mongodb.ProgressKey] != "" })
 	worker.Kill()
+	restore()
 	beforeKill := len(kafka.Records(t, topic))
 	if beforeKill == 0 || beforeKill >= documents*3/4 {
 		t.Fatalf("the kill came after %d records, not within the copy", beforeKill)

@@ -27,7 +27,8 @@ var (
 	servers rig.Shared
 	shared  struct {
 		sync.Mutex
-		mongo *rig.Mongo
+		mongo     *rig.Mongo
+		failPoint sync.Mutex
 	}
 )
 
@@ -40,9 +41,21 @@ func replicaSet(t *testing.T) *rig.Mongo {
 	shared.Lock()
 	defer shared.Unlock()
 	if shared.mongo == nil {
-		shared.mongo = rig.StartMongo(servers.Outlive(t), rig.MongoConfig{Auth: true})
+		shared.mongo = rig.StartMongo(servers.Outlive(t), rig.MongoConfig{Auth: true, Args: []string{"--setParameter", "enableTestCommands=1"}})
 	}
 	return shared.mongo
+}
+
+// disturb makes the shared server fail or delay commands until restore is called. It has one such fail point, so tests take turns.
+func disturb(t *testing.T, m *rig.Mongo, data ...any) (restore func()) {
+	shared.failPoint.Lock()
+	restore = sync.OnceFunc(func() {
+		defer shared.failPoint.Unlock()
+		m.Admin(t, "configureFailPoint", "failCommand", "mode", "off")
+	})
+	t.Cleanup(restore)
+	m.Admin(t, "configureFailPoint", "failCommand", "mode", "alwaysOn", "data", rig.Doc(data...))
+	return restore
 }
 
 // watching returns the config of a connector on a collection.

@@ -46,7 +46,7 @@ func Documents(n int) (docs [][]byte) {
 			whole.WriteRune(first + r)
 			broken.WriteByte(bsontest.Pick[byte](g, 'a', utf8.RuneSelf, 0x90, 0xa0, 0xbf, 0xc0, 0xc3, 0xe0, 0xe2, 0xed, 0xf0, 0xf4, 0xf5))
 		}
-		docs = append(docs, bsontest.Marshal(driver.D{{Key: "whole", Value: whole.String()}, {Key: "broken", Value: broken.String()}}))
+		docs = append(docs, bsontest.Marshal(driver.D{{Key: "whole", Value: whole.String()}, {Key: "broken", Value: broken.String()}, {Key: "late", Value: driver.Timestamp{T: g.Uint32()}}}))
 	}
 	return docs
 }

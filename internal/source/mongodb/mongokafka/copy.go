@@ -18,9 +18,9 @@ func (t *task) describeCopy() *mongodb.Copy {
 			return t.copyPipeline
 		}
 		return slices.Concat(t.copyPipeline, []bson.D{insertStage(ns, t.keyPaths(ns))}, t.stream.Pipeline, []bson.D{
-			// Java's copy leaves ns last.
+			// Java's copy leaves ns last. $addFields would put it back in its old place.
 			mongodb.Stage("$addFields", bson.M{"__": "$ns"}), mongodb.Stage("$unset", "ns"),
-			mongodb.Stage("$addFields", bson.M{"ns": "$__"}), mongodb.Stage("$unset", "__"),
+			mongodb.Stage("$replaceWith", bson.M{"$mergeObjects": bson.A{"$$ROOT", bson.M{"ns": "$__"}}}), mongodb.Stage("$unset", "__"),
 		})
 	}
 	return &c

@@ -35,7 +35,10 @@ func (c *converter) inferFields(path string, doc []byte, isArray, isItem bool) (
 		}
 		name := strings.Clone(c.fieldName(m.Name, isArray))
 		s, err := c.infer(path+"."+name, m.Value, isArray)
-		if err == nil && m.Value.Type == bson.TypeEmbeddedDocument && len(s.Fields()) == 0 && !isItem {
+		// Java has two more ways to name an empty struct.
+		if empty := err == nil && s.Type() == data.TypeStruct && s.Name() == path+"."+name && len(m.Value.Value) == emptyLength; empty && isItem {
+			s, err = structOf(c.adjust(s.Name()), nil)
+		} else if empty && m.Value.Type == bson.TypeEmbeddedDocument {
 			s, err = structOf("", nil)
 		}
 		if err != nil {
