@@ -9,6 +9,7 @@ import (
 	"github.com/millrace-cdc/millrace/internal/api"
 	"github.com/millrace-cdc/millrace/internal/config"
 	"github.com/millrace-cdc/millrace/internal/kafka"
+	"github.com/millrace-cdc/millrace/internal/registry"
 	"github.com/millrace-cdc/millrace/internal/worker/spec"
 	"github.com/millrace-cdc/millrace/plugin"
 )
@@ -37,10 +38,10 @@ func Pages(catalog spec.Catalog) map[string]string {
 		name := shortName(p)
 		add(name+".md", name, describe(p))
 	}
-	add("converters.md", "Converters", sections(catalog.Filter(spec.Is[plugin.ConverterType])))
+	add("converters.md", "Converters", converters(catalog.Filter(spec.Is[plugin.ConverterType])))
 	add("transforms.md", "Transforms and predicates", sections(catalog.Filter(func(p plugin.Plugin) bool {
 		return spec.Is[plugin.TransformType](p) || spec.Is[plugin.PredicateType](p)
-	})))
+	}), tables))
 	pages["README.md"] = index.String()
 	return pages
 }
@@ -53,7 +54,8 @@ func commonOptions(worker *spec.Worker) string {
 	}
 	of := func(class string) []plugin.Definition {
 		_, reading := worker.ReadConnector(map[string]string{"connector.class": class}, config.FromFile)
-		return reading.Definitions
+		// With no converter named, its options are declared to have no effect, which would mislead here.
+		return slices.DeleteFunc(reading.Definitions, func(d plugin.Definition) bool { return d.Prefix && strings.HasSuffix(d.Key, ".converter.") })
 	}
 	source, sink := of("source"), of("sink")
 	sourceOnly := without(source, sink)
@@ -77,12 +79,26 @@ func shortName(p plugin.Plugin) string {
 	return class[strings.LastIndex(class, ".")+1:]
 }
 
+// converters lists once what many converters share.
+func converters(plugins spec.Catalog) string {
+	ofRegistry := definitionsOf(func(o *plugin.Options) { registry.Declare(o, plugin.ValuePart, nil) })
+	ofKafka := []plugin.Definition{{Key: "converter.type", Support: plugin.Ignored}}
+	list := func(all []plugin.Definition) string {
+		if own := without(all, ofRegistry); len(all)-len(own) >= len(ofRegistry) {
+			return "\nIt also takes the [Schema Registry options](#schema-registry).\n" + tables(own)
+		}
+		return tables(without(all, ofKafka))
+	}
+	return "\nGive these behind `key.converter.`, `value.converter.` or `header.converter.`. `converter.type` has no effect.\n" +
+		sections(plugins, list) + "\n## Schema Registry\n" + tables(ofRegistry)
+}
+
 // sections describes each plugin, but only names one whose options are those of the one before, like a $Value after its $Key.
-func sections(plugins spec.Catalog) string {
+func sections(plugins spec.Catalog, list func([]plugin.Definition) string) string {
 	var text, lastName, lastOptions string
 	for _, p := range plugins {
 		text += "\n## " + shortName(p) + "\n"
-		options := tables(definitionsOf(p.Declare))
+		options := list(definitionsOf(p.Declare))
 		if options == lastOptions && options != "" {
 			text += introduce(p) + "\nIts options are those of " + lastName + ".\n"
 			continue

@@ -56,9 +56,13 @@ func defaultOf(d plugin.Definition) string {
 	}
 }
 
+const fewClasses = 3
+
 func meaning(d plugin.Definition) string {
 	text := d.Doc
-	if len(d.Choices) > 0 && d.Type != plugin.TypeClass {
+	// Classes are listed where the default is a choice among a few, but not where they are this build's plugins.
+	listed := d.Type != plugin.TypeClass || len(d.Choices) > 1 && len(d.Choices) <= fewClasses && d.Default != ""
+	if listed && slices.ContainsFunc(d.Choices, func(choice string) bool { return !strings.Contains(text, "`"+choice+"`") }) {
 		text += " Values: " + codeList(d.Choices) + "."
 	}
 	if len(d.OldKeys) > 0 {
@@ -69,7 +73,11 @@ func meaning(d plugin.Definition) string {
 
 func row(cells ...string) string {
 	for i, cell := range cells {
-		cells[i] = strings.NewReplacer("|", `\|`, "\n", " ").Replace(cell)
+		spans := strings.Split(strings.NewReplacer("|", `\|`, "\n", " ").Replace(cell), "`")
+		for prose := 0; prose < len(spans); prose += 2 {
+			spans[prose] = strings.ReplaceAll(spans[prose], "<", `\<`) // or <topic> would vanish as an HTML tag
+		}
+		cells[i] = strings.Join(spans, "`")
 	}
 	return "| " + strings.Join(cells, " | ") + " |\n"
 }

@@ -34,7 +34,7 @@ func (c Catalog) declareConverter(o *plugin.Options, p converterPart, byDefault 
 		t, ok := candidate.(plugin.ConverterType)
 		return ok && t.Converts&p.part != 0
 	})
-	doc := "The converter of record " + p.what + ". Its options follow `" + p.key + ".`."
+	doc := "The converter of record " + p.what + ". Its options have the prefix `" + p.key + ".`, and count only in a config that also names the class."
 	found := fitting.declareClass(o, p.key, byDefault, doc, traits...)
 	if found == nil {
 		return Converter{}

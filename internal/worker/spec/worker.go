@@ -83,7 +83,7 @@ func (w *Worker) declare(o *plugin.Options) {
 	o.Ignore("it is for distributed workers", "group.id", "config.storage.", "offset.storage.topic", "offset.storage.partitions",
 		"offset.storage.replication.factor", "status.storage.")
 	if support := o.Choice("exactly.once.source.support", "disabled", []string{"disabled", "preparing", "enabled"},
-		"Only `disabled`: as in Connect, a standalone worker delivers at least once."); support != "disabled" {
+		"`preparing` and `enabled` are refused, which leaves `disabled`: as in Connect, a standalone worker delivers at least once."); support != "disabled" {
 		o.Fault("exactly.once.source.support", "needs a distributed worker: remove it to deliver at least once")
 	}
 }
