@@ -7,7 +7,7 @@ LINT_ENV := $(CACHE)/lint-$(firstword $(shell echo $(LINTERS) | cksum))
 # Much of an integration test is waiting for a server, so two packages overlap well.
 INTEGRATION := go test -tags integration -count=1 -p 2 -timeout 20m ./test/...
 
-.PHONY: build test lint integration golden docs bench
+.PHONY: build test lint integration couchbase-container golden docs bench
 
 build:
 	CGO_ENABLED=0 go build -trimpath -o millrace ./cmd/millrace
@@ -22,6 +22,10 @@ lint: $(LINT_ENV)/.installed
 
 integration:
 	$(INTEGRATION)
+
+# Needs Docker.
+couchbase-container:
+	test/couchbase/container.sh
 
 golden:
 	MILLRACE_GOLDEN=1 $(INTEGRATION)

@@ -63,8 +63,7 @@ func TestWiresharkDissectsASession(t *testing.T) {
 		t.Fatal("no rollback")
 	}
 	c.stream(position{filter: &gocbcore.OpenStreamFilterOptions{CollectionIDs: []uint32{0, 0x80}}})
-	for <-c.lines != "9 advanced" {
-	}
+	eventually(t, "the snapshot's end", func() bool { return <-c.lines == "9 advanced" })
 	cluster.EndStreams(dcpserver.EndTooSlow)
 	c.expect("end slow")
 
