@@ -27,14 +27,15 @@ type agents struct {
 }
 
 func (s *source) connect(ctx context.Context, b *bucket) (a *agents, err error) {
+	// The gate is only as good as its list of copies, so the map is polled in step with it. 0 is the library's default.
+	mapPeriod := min(25*s.polling, 2500*time.Millisecond)
 	config := gocbcore.AgentConfig{
 		UserAgent: userAgent, BucketName: s.cluster.bucket,
-		SeedConfig:     gocbcore.SeedConfig{MemdAddrs: []string{b.node}},
-		SecurityConfig: s.cluster.security(),
-		IoConfig:       gocbcore.IoConfig{NetworkType: s.cluster.network, UseCollections: true},
-		// The gate is only as good as its list of copies, so the map is polled in step with it.
-		ConfigPollerConfig: gocbcore.ConfigPollerConfig{CccpPollPeriod: min(25*s.polling, 2500*time.Millisecond)},
-		KVConfig:           gocbcore.KVConfig{ConnectTimeout: s.cluster.timeout, MaxQueueSize: 4 * b.vbuckets, ConnectionBufferSize: 16 << 10},
+		SeedConfig:         gocbcore.SeedConfig{MemdAddrs: []string{b.node}},
+		SecurityConfig:     s.cluster.security(),
+		IoConfig:           gocbcore.IoConfig{NetworkType: s.cluster.network, UseCollections: true},
+		ConfigPollerConfig: gocbcore.ConfigPollerConfig{CccpPollPeriod: mapPeriod},
+		KVConfig:           gocbcore.KVConfig{ConnectTimeout: s.cluster.timeout, ServerWaitBackoff: mapPeriod, MaxQueueSize: 4 * b.vbuckets, ConnectionBufferSize: 16 << 10},
 	}
 	dcpConfig := gocbcore.DCPAgentConfig{
 		UserAgent: userAgent, BucketName: config.BucketName, SeedConfig: config.SeedConfig, SecurityConfig: config.SecurityConfig,

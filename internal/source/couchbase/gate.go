@@ -29,7 +29,8 @@ type waitingRoom struct {
 	// safe is the seqno that every copy had on the stream's branch, once observed.
 	safe     uint64
 	observed bool
-	asking   bool
+	// asking is the observation under way, if any.
+	asking *observation
 	// since is when events last passed or began to wait, and answered when every copy last answered.
 	since, answered time.Time
 	trouble         error
@@ -87,8 +88,7 @@ func (g *gate) poll() {
 		return // the agent is closed
 	}
 	for vb := range g.waiting {
-		if !vb.asking {
-			vb.asking = true
+		if vb.asking == nil || vb.asking.revision != config.RevID() {
 			g.observe(vb.stream, config)
 		}
 	}
@@ -96,6 +96,9 @@ func (g *gate) poll() {
 
 // observation gathers the answers of a vBucket's copies.
 type observation struct {
+	// revision is that of the map which named the copies.
+	revision int64
+
 	mu      sync.Mutex
 	pending int
 	safe    uint64
@@ -113,7 +116,8 @@ func (g *gate) observe(s *stream, config *gocbcore.ConfigSnapshot) {
 			copies = append(copies, replica)
 		}
 	}
-	o := &observation{pending: len(copies), safe: math.MaxUint64}
+	o := &observation{revision: config.RevID(), pending: len(copies), safe: math.MaxUint64}
+	s.vb.asking = o
 	deadline := time.Now().Add(max(10*t.polling, time.Second))
 	for _, replica := range copies {
 		answer := func(result *gocbcore.ObserveVbResult, err error) {
@@ -131,7 +135,7 @@ func (g *gate) observe(s *stream, config *gocbcore.ConfigSnapshot) {
 				o.safe = min(o.safe, uint64(result.PersistSeqNo))
 			}
 			if o.pending--; o.pending == 0 {
-				t.inbox.post(func() error { return g.conclude(s, o, config.RevID()) })
+				t.inbox.post(func() error { return g.conclude(s.vb, o) })
 			}
 		}
 		options := gocbcore.ObserveVbOptions{VbID: s.vb.id, VbUUID: gocbcore.VbUUID(s.uuid), ReplicaIdx: replica, Deadline: deadline}
@@ -141,19 +145,18 @@ func (g *gate) observe(s *stream, config *gocbcore.ConfigSnapshot) {
 	}
 }
 
-func (g *gate) conclude(s *stream, o *observation, revision int64) error {
-	vb := s.vb
-	if vb.stream != s {
+func (g *gate) conclude(vb *vbucket, o *observation) error {
+	if vb.asking != o {
 		return nil
 	}
-	vb.asking, vb.trouble = false, o.err
+	vb.asking, vb.trouble = nil, o.err
 	if o.superseded {
 		// The stream's own end may be stuck behind events that will never pass.
 		g.task.reopen(vb)
 		return nil
 	}
 	// Under a map that has changed meanwhile, one node may have answered for two copies.
-	if o.err != nil || mapRevision(g.task.agents.kv.ConfigSnapshot()) != revision {
+	if o.err != nil || mapRevision(g.task.agents.kv.ConfigSnapshot()) != o.revision {
 		return nil
 	}
 	vb.safe, vb.observed, vb.answered = o.safe, true, time.Now()

@@ -88,8 +88,8 @@ func (s *shop) set(keys ...string) {
 	}
 }
 
-func (s *shop) put(collection, key, value string) dcpserver.Change {
-	return s.Write(dcpserver.Document{Collection: collection, Key: key, Value: []byte(value)})
+func (s *shop) put(collection, key, value string) {
+	s.Write(dcpserver.Document{Collection: collection, Key: key, Value: []byte(value)})
 }
 
 func partition(id int) data.Value {
@@ -142,9 +142,8 @@ func mention(t testing.TB, text any, words ...string) {
 	}
 }
 
-func awaitOutage(run *plugintest.Run) error {
+func awaitOutage(run *plugintest.Run) {
 	run.Await("an outage", func() bool { return run.Outage() != nil })
-	return run.Outage()
 }
 
 func awaitGate(run *plugintest.Run) {

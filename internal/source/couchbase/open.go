@@ -109,10 +109,11 @@ func (t *task) rollBack(ctx context.Context, vb *vbucket, r request, to uint64) 
 	branch := slices.IndexFunc(log, func(e gocbcore.FailoverEntry) bool { return uint64(e.VbUUID) == from.uuid })
 	if branch > 0 {
 		shared = uint64(log[branch-1].SeqNo)
+	} else if to > 0 {
+		shared = to
 	}
-	if shared < from.seqno || to > 0 && branch <= 0 {
-		t.host.Logger().Warn("the cluster has lost changes; any of them that were published stay in the topic",
-			"vbucket", vb.id, "position", from.seqno, "kept", min(shared, max(to, from.seqno)))
+	if shared < from.seqno {
+		t.host.Logger().Warn("the cluster has lost changes; any of them that were published stay in the topic", "vbucket", vb.id, "position", from.seqno, "kept", shared)
 	}
 	switch {
 	case to > 0 || shared == 0:

@@ -60,7 +60,7 @@ func (p *publisher) publish(e *event) error {
 		return fmt.Errorf("vBucket %d, seqno %d: %w", vb.id, e.after.seqno, err)
 	}
 	vb.position = e.after
-	if vb.replaying && e.after.seqno > 0 && !(e.after.snapStart == 0 && e.after.withinSnapshot()) {
+	if vb.replaying && e.after.seqno > 0 && (e.after.snapStart > 0 || e.after.seqno == e.after.snapEnd) {
 		vb.replaying = false
 	}
 	p.moved(vb)

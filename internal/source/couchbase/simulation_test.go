@@ -144,7 +144,7 @@ func simulate(t *testing.T, seed uint64, more props) (lost int, broken error) {
 
 // forSeeds runs many at once, since a run mostly waits.
 func forSeeds(t *testing.T, seeds uint64, run func(t *testing.T, seed uint64)) {
-	const atOnce = 20
+	const atOnce = 50
 	var running sync.WaitGroup
 	for first := range uint64(atOnce) {
 		running.Go(func() {

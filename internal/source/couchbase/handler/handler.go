@@ -134,7 +134,8 @@ func (h defaultSchema) Handle(_ context.Context, out []data.Record, c *couchbase
 	if !c.Deleted {
 		expiry, flags, lockTime, content = data.Int32(int32(c.Expiry)), data.Int32(int32(c.Flags)), data.Int32(int32(c.LockTime)), data.Bytes(c.Content)
 	}
-	fields := append(slab.Values(len(h.schema.Fields()))[:0],
+	fields := slab.Values(len(h.schema.Fields()))
+	fields = append(fields[:0],
 		data.String(eventName(c)), data.Int16(int16(c.Partition)), data.String(c.Key),
 		data.Int64(int64(c.CAS)), data.Int64(int64(c.Seqno)), data.Int64(int64(c.Revision)),
 		expiry, flags, lockTime, content, data.String(c.Bucket), data.Int64(int64(c.PartitionUUID)))
