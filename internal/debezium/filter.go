@@ -75,7 +75,7 @@ type guardrail struct {
 func declareGuardrail(o *plugin.Options) guardrail {
 	return guardrail{
 		limit: o.Int("guardrail.collections.max", 0, "The most tables or collections that the connector may find to capture when it starts; 0 is no limit.", plugin.AtLeast(0)),
-		fail:  "fail" == o.Choice("guardrail.collections.limit.action", "warn", []string{"warn", "fail"}, "What to do if it finds more."),
+		fail:  o.Choice("guardrail.collections.limit.action", "warn", []string{"warn", "fail"}, "What to do if it finds more.") == "fail",
 	}
 }
 

@@ -76,8 +76,8 @@ func (s *Settings) declareRecords(o *plugin.Options) {
 	s.transactions = o.Bool("provide.transaction.metadata", false, "Whether to write BEGIN and END records to the transaction topic, and number each transaction's changes.")
 	s.extendedHeaders = o.Bool("extended.headers.enabled", true, "Whether change records carry the four __debezium.context headers.")
 	s.BatchSize = min(plugin.BatchRecords, o.Int("max.batch.size", 2048, "The most changes to hand to the worker at once.", plugin.AtLeast(1)))
-	s.SkipFailures = "fail" != o.Choice("event.processing.failure.handling.mode", "fail", []string{"fail", "warn", "skip", "ignore"},
-		"What to do with a change that cannot be made into a record. Every mode but fail logs it and goes on.")
+	s.SkipFailures = o.Choice("event.processing.failure.handling.mode", "fail", []string{"fail", "warn", "skip", "ignore"},
+		"What to do with a change that cannot be made into a record. Every mode but fail logs it and goes on.") != "fail"
 }
 
 func declareUnsupported(o *plugin.Options) {

@@ -108,7 +108,7 @@ func declareConnection(o *plugin.Options) *mongodb.Connection {
 }
 
 func (s *source) declareFilters(o *plugin.Options) {
-	literal := "literal" == o.Choice("filters.match.mode", "regex", []string{"regex", "literal"}, "Whether the database and collection lists hold patterns or plain names.")
+	literal := o.Choice("filters.match.mode", "regex", []string{"regex", "literal"}, "Whether the database and collection lists hold patterns or plain names.") == "literal"
 	s.databases = debezium.DeclareFilter(o, "database", "names of the databases", literal)
 	s.collections = debezium.DeclareFilter(o, "collection", "database.collection names of the collections", literal)
 	s.fieldRules = declareFieldRules(o)
@@ -130,8 +130,8 @@ func (s *source) declareStream(o *plugin.Options) {
 	mode := o.Choice("capture.mode", "change_streams_update_full",
 		[]string{"change_streams", "change_streams_update_full", "change_streams_with_pre_image", "change_streams_update_full_with_pre_image"},
 		"What an update carries besides its changed fields: update_full adds the whole document as after, and with_pre_image the earlier one as before.", plugin.Important)
-	postImage := "post_image" == o.Choice("capture.mode.full.update.type", "lookup", []string{"lookup", "post_image"},
-		"Where an update's whole document comes from: lookup reads it as it is now, and post_image as the update left it. Images need MongoDB 6.0 and changeStreamPreAndPostImages on the collection.")
+	postImage := o.Choice("capture.mode.full.update.type", "lookup", []string{"lookup", "post_image"},
+		"Where an update's whole document comes from: lookup reads it as it is now, and post_image as the update left it. Images need MongoDB 6.0 and changeStreamPreAndPostImages on the collection.") == "post_image"
 	switch full := strings.Contains(mode, "update_full"); {
 	case full && postImage:
 		s.stream.FullDocument = "whenAvailable"
