@@ -201,7 +201,8 @@ func (r *Router) route(rec data.Record, e *event, slab *data.Slab) (_ data.Recor
 		e.fail("the event's field %q is %s, not a string to name the topic by", r.routeField, route.Kind())
 	}
 
-	wrapped := append(slab.Values(1 + len(r.additional))[:0], rec.Value)
+	wrapped := slab.Values(1 + len(r.additional))[:1]
+	wrapped[0] = rec.Value
 	for _, a := range r.additional {
 		if r.skipMissing && e.schema.FieldIndex(a.field) < 0 {
 			continue

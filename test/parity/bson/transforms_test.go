@@ -7,6 +7,7 @@ import (
 	"encoding/json"
 	"path/filepath"
 	"regexp"
+	"slices"
 	"testing"
 
 	driver "go.mongodb.org/mongo-driver/v2/bson"
@@ -135,7 +136,7 @@ func (g generator) event(id any, doc driver.D, kind string) []byte {
 	switch kind {
 	case "d":
 	case "partial":
-		changed := append(doc[1:], rig.Doc("address.city", "Lund")...)
+		changed := slices.Concat(doc[1:], rig.Doc("address.city", "Lund"))
 		kind, update = "u", values(data.Array([]data.Value{data.String("gone")}), text(bsonjson.Relaxed, changed))
 	default:
 		after = whole

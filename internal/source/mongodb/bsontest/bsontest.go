@@ -60,9 +60,8 @@ func (g Generator) Value(depth int) any {
 	}
 }
 
-// Kinds is the number of scalar types, and CommonKinds the number of those,
-// counted from zero, that are neither deprecated nor internal.
-const Kinds, CommonKinds = 19, 12
+// Kinds is the number of scalar types. The deprecated and internal ones come last.
+const Kinds = 19
 
 // Scalar returns a value of the type that kind numbers.
 func (g Generator) Scalar(kind int) any {
