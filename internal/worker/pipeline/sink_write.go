@@ -3,6 +3,7 @@ package pipeline
 import (
 	"context"
 	"fmt"
+	"slices"
 	"time"
 
 	"github.com/twmb/franz-go/pkg/kgo"
@@ -181,7 +182,7 @@ func (w *writer) postFailures(ctx context.Context, more ...placedFailure) error 
 	for due < len(w.batch.failures) && w.batch.failures[due].at <= w.settled {
 		due++
 	}
-	failures := append(w.batch.failures[:due:due], more...)
+	failures := slices.Concat(w.batch.failures[:due], more)
 	w.batch.failures = w.batch.failures[due:]
 
 	var letters []*kgo.Record
