@@ -11,6 +11,7 @@ import (
 	"slices"
 	"strings"
 	"sync"
+	"sync/atomic"
 	"testing"
 	"time"
 
@@ -49,6 +50,7 @@ type harness struct {
 
 	run      func(ctx context.Context, password string, host plugin.SourceHost) error
 	write    func(records []data.Record) error
+	hang     atomic.Bool // makes the next write last until it is cancelled
 	assigned func(offsets map[plugin.TopicPartition]int64)
 	extra    []plugin.Plugin
 }
@@ -152,9 +154,15 @@ func (s scripted) Run(ctx context.Context, _ plugin.TaskConfig, host plugin.Sour
 	return s.h.run(ctx, s.login.Reveal(), host)
 }
 func (s scripted) Open(context.Context, plugin.Host) (plugin.SinkTask, error) { return s, nil }
-func (s scripted) Write(_ context.Context, records []data.Record) error       { return s.h.write(records) }
-func (scripted) Close() error                                                 { return nil }
-func (scripted) Revoked([]plugin.TopicPartition)                              {}
+func (s scripted) Write(ctx context.Context, records []data.Record) error {
+	if s.h.hang.CompareAndSwap(true, false) {
+		<-ctx.Done()
+		return ctx.Err()
+	}
+	return s.h.write(records)
+}
+func (scripted) Close() error                    { return nil }
+func (scripted) Revoked([]plugin.TopicPartition) {}
 func (s scripted) Assigned(_ context.Context, offsets map[plugin.TopicPartition]int64) error {
 	if s.h.assigned != nil {
 		s.h.assigned(offsets)

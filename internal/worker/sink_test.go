@@ -268,3 +268,17 @@ func TestSinkMaySeekWhenAssigned(t *testing.T) {
 	h.eventually("it commits", func() bool { return h.committed() == 5 })
 	mustEqual(t, "written", tb.read(), []int{4, 5})
 }
+
+func TestSinkThatLosesItsPartitionsGivesUpItsWrite(t *testing.T) {
+	h := newHarness(t)
+	tb := h.writeUnless(nil)
+	h.hang.Store(true)
+	h.fill("in", 1, upTo(5))
+	h.createSink(props{"consumer.override.group.instance.id": "member"})
+	h.eventually("the write has begun", func() bool { return !h.hang.Load() })
+	left, err := h.admin.LeaveGroup(t.Context(), kadm.LeaveGroup("connect-sink").InstanceIDs("member"))
+	must(t, errors.Join(err, left.Error()))
+	h.eventually("a new run has written it", func() bool { return h.committed() == 5 })
+	mustEqual(t, "written", tb.read(), upTo(5))
+	mustContain(t, h.log.String(), "lost its place in consumer group connect-sink")
+}

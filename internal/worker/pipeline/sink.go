@@ -36,7 +36,7 @@ func (t *Task) runSink(ctx context.Context) (err error) {
 	defer stop(nil)
 
 	q := &queue{chunks: make(chan *chunk, maxChunks), room: semaphore.NewWeighted(maxQueued)}
-	m, err := t.joinGroup(running, finishing, stop, sink, q)
+	m, err := t.joinGroup(running, finishing, stop, abort, sink, q)
 	if err != nil {
 		return err
 	}

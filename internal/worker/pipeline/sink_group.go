@@ -38,7 +38,8 @@ type member struct {
 	owner           plugin.PartitionOwner // nil if the sink does not care
 	queue           *queue
 	running         context.Context
-	stop            context.CancelCauseFunc
+	// stop ends the run after the write in hand, and abort ends that too.
+	stop, abort context.CancelCauseFunc
 	// written is closed once the writer has ended.
 	written chan struct{}
 	// committing outlives running, until the last commit has been tried.
@@ -46,9 +47,9 @@ type member struct {
 	stopCommitting context.CancelFunc
 }
 
-func (t *Task) joinGroup(running, finishing context.Context, stop context.CancelCauseFunc, sink plugin.SinkTask, q *queue) (*member, error) {
+func (t *Task) joinGroup(running, finishing context.Context, stop, abort context.CancelCauseFunc, sink plugin.SinkTask, q *queue) (*member, error) {
 	settings := t.Connector.Clients.Consumer
-	m := &member{task: t, group: settings.GroupID, instance: t.instanceID(), queue: q, running: running, stop: stop, written: make(chan struct{})}
+	m := &member{task: t, group: settings.GroupID, instance: t.instanceID(), queue: q, running: running, stop: stop, abort: abort, written: make(chan struct{})}
 	m.committing, m.stopCommitting = context.WithCancel(finishing)
 	m.owner, _ = sink.(plugin.PartitionOwner)
 	var err error
@@ -64,7 +65,7 @@ func (t *Task) joinGroup(running, finishing context.Context, stop context.Cancel
 		kgo.BlockRebalanceOnPoll(),
 		kgo.AdjustFetchOffsetsFn(m.assigned),
 		kgo.OnPartitionsRevoked(m.revoked),
-		kgo.OnPartitionsLost(m.revoked),
+		kgo.OnPartitionsLost(m.lost),
 	)
 	return m, err
 }
@@ -233,6 +234,15 @@ func (m *member) revoked(_ context.Context, client *kgo.Client, partitions map[s
 	}
 	if err != nil && m.running.Err() == nil {
 		m.task.Log.Warn("partitions moved before their offsets were committed, so some records will be written again", "error", err)
+	}
+}
+
+// lost ends the run at once: the partitions may have a new owner, whose rows an older batch must not overwrite.
+func (m *member) lost(_ context.Context, _ *kgo.Client, partitions map[string][]int32) {
+	if len(partitions) > 0 { // otherwise the group was never joined, and polling says why
+		err := plugin.Outage(fmt.Errorf("the task lost its place in consumer group %s", m.group))
+		m.stop(err)
+		m.abort(err)
 	}
 }
 
