@@ -109,7 +109,7 @@ func (s *Settings) declareConnection(o *plugin.Options, role Role) {
 	}
 	if role != Admin {
 		s.add(kgo.Rack(o.String("client.rack", "", "This client's rack, for brokers that serve from the nearest replica.")))
-		o.Refuse("Java classes cannot be loaded; remove it, and use a transform to change records or /metrics to watch them", "interceptor.classes")
+		declareInterceptors(o)
 	}
 	if !o.Bool("enable.metrics.push", false, "Send client metrics to brokers that ask for them.") {
 		s.add(kgo.DisableClientMetrics())
@@ -183,4 +183,17 @@ func backoff(first, most time.Duration) func(failures int) time.Duration {
 		pause := float64(first) * float64(int(1)<<min(max(failures-1, 0), 20))
 		return time.Duration(min(pause*(0.8+0.4*rand.Float64()), float64(most)))
 	}
+}
+
+// declareInterceptors lets only Confluent's monitoring pass: another interceptor may change or encrypt records.
+func declareInterceptors(o *plugin.Options) {
+	const key, why = "interceptor.classes", "Control Center is not reported to; use /metrics"
+	for _, class := range o.List(key, "", "Confluent's monitoring interceptors are accepted and have no effect. Any other is refused.") {
+		if strings.HasPrefix(class, "io.confluent.monitoring.clients.interceptor.") {
+			o.Notice(key, "has no effect: %s", why)
+		} else {
+			o.Fault(key, "is not supported: Java classes cannot be loaded; remove it, and use a transform to change records or /metrics to watch them")
+		}
+	}
+	o.Ignore(why, "confluent.monitoring.interceptor.")
 }

@@ -177,3 +177,13 @@ func TestClassify(t *testing.T) {
 		t.Errorf("nil became %v", err)
 	}
 }
+
+func TestConfluentsMonitoringIsAcceptedWithANotice(t *testing.T) {
+	_, faults, notices := Parse(Producer, Layer{Props: props{
+		"interceptor.classes":                                "io.confluent.monitoring.clients.interceptor.MonitoringProducerInterceptor",
+		"confluent.monitoring.interceptor.security.protocol": "SSL",
+	}})
+	if len(faults) != 0 || len(notices) != 2 {
+		t.Fatalf("faults: %v; notices: %v", faults, notices)
+	}
+}

@@ -35,7 +35,7 @@ func Declare(o *plugin.Options, dialects []Dialect) *DB {
 	target.Password = o.Secret("connection.password", "The user's password.", plugin.Important)
 	o.Ignore("a database that cannot be reached is retried until it is back", "connection.attempts", "connection.backoff.ms")
 	properties := o.Prefixed(propertyPrefix, "A driver property, as in the URL, such as connection.sslmode. The URL wins if both give it.",
-		plugin.Destination, plugin.ShownAs(plugin.TypePassword))
+		plugin.Destination)
 	javaName := o.Choice("dialect.name", "", javaNames, "The kind of database. The URL tells it, and this must agree if it is given.")
 	target.Settings = declareSettings(o)
 	declareProvider(o)

@@ -86,6 +86,7 @@ func (c *Connector) declareIdentity(o *plugin.Options, catalog Catalog) {
 	c.Plugin = catalog.Filter(IsConnector).declareClass(o, "connector.class", "", "The connector's class.", plugin.Required, plugin.Destination)
 	c.MaxTasks = o.Int("tasks.max", 1, "The most tasks that share the work.", plugin.AtLeast(1), plugin.AtMost(maxTasks), plugin.Important)
 	o.Ignore("plugins are built in", "connector.plugin.version")
+	declareLicence(o)
 	o.Ignore("no connector makes more tasks than tasks.max", "tasks.max.enforce")
 	o.Ignore("providers are read again whenever a task starts", "config.action.reload")
 }
@@ -134,4 +135,8 @@ func declareGuarantee(o *plugin.Options) {
 	}
 	o.Ignore("a standalone worker uses no transactions", "transaction.boundary", "transaction.boundary.interval.ms")
 	o.Ignore("a standalone worker keeps positions in its offset file", "offsets.storage.topic")
+}
+
+func declareLicence(o *plugin.Options) {
+	o.Ignore("no licence is needed", "confluent.license", "confluent.topic", "confluent.topic.")
 }

@@ -78,6 +78,7 @@ func (w *Worker) declare(o *plugin.Options) {
 	w.overrides = declareOverridePolicy(o)
 
 	o.Ignore("plugins are built in", "plugin.path", "plugin.discovery", "key.converter.plugin.version", "value.converter.plugin.version", "header.converter.plugin.version")
+	declareLicence(o)
 	o.Ignore("storing a position is waited for, not timed out", "offset.flush.timeout.ms")
 	o.Ignore("positions are always stored as Connect's JSON", "internal.key.converter", "internal.value.converter", "internal.key.converter.", "internal.value.converter.")
 	o.Ignore("it is for distributed workers", "group.id", "config.storage.", "offset.storage.topic", "offset.storage.partitions",
