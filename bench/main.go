@@ -23,10 +23,13 @@ import (
 
 func scenarios() map[string]func(*bench) scenario {
 	return map[string]func(*bench) scenario{
-		"jdbc-source": jdbcSource,
-		"jdbc-sink":   jdbcSink,
-		"transforms":  transforms,
-		"avro":        avro,
+		"jdbc-source":      jdbcSource,
+		"couchbase-stream": couchbaseStream,
+		"jdbc-sink":        jdbcSink,
+		"mongodb-snapshot": mongodbSnapshot,
+		"mongodb-stream":   mongodbStream,
+		"transforms":       transforms,
+		"avro":             avro,
 	}
 }
 

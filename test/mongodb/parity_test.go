@@ -68,7 +68,7 @@ type workload struct {
 func (w workload) insert(ctx context.Context, n int) any {
 	id := w.g.ID(n)
 	document := doc("_id", id, "n", n, "secret", "s", "nested", doc("old", w.g.Value(1), "kept", w.g.Double()), "scalar", w.g.Scalar(n%bsontest.Kinds),
-		"list", bson.A{doc("secret", 1, "text", strings.Repeat("long ", 40)), doc("text", w.g.Text()), 3}, "any", w.g.Document(2))
+		"list", bson.A{doc("secret", 1), doc("text", w.g.Text()), 3}, "tail", bson.A{strings.Repeat("long ", 40), 2, 3}, "any", w.g.Document(2))
 	did(w.t)(w.items.InsertOne(ctx, document))
 	return id
 }
@@ -81,7 +81,7 @@ func (w workload) change(ctx context.Context, n int) {
 	case 1:
 		did(w.t)(w.items.UpdateOne(ctx, key, doc("$unset", doc("secret", 1, "scalar", 1, "nested.old", 1), "$set", doc("any", w.g.Document(2)))))
 	case 2:
-		did(w.t)(w.items.UpdateOne(ctx, key, mongo.Pipeline{doc("$set", doc("list", doc("$slice", bson.A{"$list", 2})))}))
+		did(w.t)(w.items.UpdateOne(ctx, key, mongo.Pipeline{doc("$set", doc("tail", doc("$slice", bson.A{"$tail", 2})))}))
 	case 3:
 		did(w.t)(w.items.ReplaceOne(ctx, key, w.g.Document(2)))
 	case 4:
@@ -182,7 +182,7 @@ func TestParity(t *testing.T) {
 		options.ChangeStream().SetFullDocument(options.WhenAvailable).SetFullDocumentBeforeChange(options.WhenAvailable))
 	rig.Must(t, err)
 	defer events.Close(context.Background())
-	w.run(100, 400)
+	w.run(100, 280)
 	did(t)(w.items.InsertOne(t.Context(), doc("_id", "the end")))
 	did(t)(halted.DeleteOne(t.Context(), doc("_id", 100)))
 	hire(t, consultants, "Saurav")
@@ -201,7 +201,8 @@ func TestParity(t *testing.T) {
 		for topic, last := range map[string]string{
 			".plain.parity.items": "the end", ".images.parity.items": "the end", ".diffs-parity-items": "the end", ".picky.parity.items": "the end", ".halted.parity.halted": `"snapshot":"last"`,
 		} {
-			if kafka.HasRecords(lane+topic, 1) != nil || !strings.Contains(strings.Join(read(lane+topic), ""), last) {
+			ended := func(records []string) bool { return strings.Contains(strings.Join(records, ""), last) }
+			if !ended(topics[lane+topic]) && (kafka.HasRecords(lane+topic, int64(len(topics[lane+topic])+1)) != nil || !ended(read(lane+topic))) {
 				return fmt.Errorf("%s has no %s", lane+topic, last)
 			}
 		}

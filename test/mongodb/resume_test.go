@@ -1,0 +1,80 @@
+//go:build integration
+
+package mongodb_test
+
+import (
+	"context"
+	"strings"
+	"testing"
+
+	"go.mongodb.org/mongo-driver/v2/bson"
+	"go.mongodb.org/mongo-driver/v2/mongo"
+	"go.mongodb.org/mongo-driver/v2/mongo/options"
+
+	"github.com/millrace-cdc/millrace/data"
+	"github.com/millrace-cdc/millrace/plugin"
+	"github.com/millrace-cdc/millrace/test/rig"
+)
+
+// reader returns the login of a new user who may read the fixture's database and no other.
+func (f fixture) reader() rig.Props {
+	rig.Must(f.t, f.db.RunCommand(f.t.Context(), doc("createUser", "reader", "pwd", "secret", "roles", bson.A{"read"})).Err())
+	return rig.Props{"mongodb.user": "reader", "mongodb.password": "secret", "mongodb.authsource": f.db.Name()}
+}
+
+// storedAt returns the offset of the first event that write causes, as a stop under load leaves it.
+func (f fixture) storedAt(write func(), stages ...bson.D) plugin.Positions {
+	stream, err := f.db.Watch(f.t.Context(), append(mongo.Pipeline{}, stages...), options.ChangeStream().SetFullDocument(options.UpdateLookup))
+	rig.Must(f.t, err)
+	defer stream.Close(context.Background())
+	write()
+	stream.Next(f.t.Context())
+	rig.Must(f.t, stream.Err())
+	p := plugin.Position{
+		Partition: data.Map([]data.Value{data.String("server_id"), data.String(f.db.Name())}),
+		Offset:    data.Map([]data.Value{data.String("resume_token"), data.String(stream.Current.Lookup("_id", "_data").StringValue())}),
+	}
+	return plugin.Positions{plugin.PartitionID(p.Partition): p}
+}
+
+func TestResumesAtAnEventThatTheConfigNoLongerSelects(t *testing.T) {
+	f := newFixture(t)
+	a, login := f.db.Collection("a"), f.reader()
+	stored := f.storedAt(func() { insert(t, f.db.Collection("old"), 1, 1) })
+	insert(t, a, 2, 2)
+	insert(t, f.db.Collection("old"), 3, 3)
+	did(t)(a.DeleteOne(t.Context(), doc("_id", 2)))
+	for name, c := range map[string]struct {
+		edit rig.Props
+		want string
+	}{
+		"one collection":  {rig.Props{"collection.include.list": f.db.Name() + ".a"}, "c2 d2 -2"},
+		"two collections": {rig.Props{"collection.include.list": f.db.Name() + ".a," + f.db.Name() + ".b"}, "c2 d2 -2"},
+		"an exclusion":    {rig.Props{"collection.exclude.list": ".*old"}, "c2 d2 -2"},
+		"an operation":    {rig.Props{"skipped.operations": "c"}, "d2 -2"},
+	} {
+		t.Run(name, func(t *testing.T) { expect(t, start(t, f.config(login.With(c.edit)), stored), c.want) })
+	}
+}
+
+func TestResumesAtAFragmentWithoutWiderRights(t *testing.T) {
+	f := newFixture(t)
+	coll := f.db.Collection("c")
+	insert(t, coll, 1, 1)
+	stored := f.storedAt(func() {
+		did(t)(coll.UpdateByID(t.Context(), 1, doc("$set", doc("text", strings.Repeat("x", 9<<20)))))
+	}, doc("$changeStreamSplitLargeEvent", bson.D{}))
+	insert(t, coll, 2, 2)
+	expect(t, start(t, f.config(f.reader()), stored), "u1 c2")
+}
+
+func TestAPipelineThatDropsTheTokenIsNotLostHistory(t *testing.T) {
+	f := newFixture(t)
+	run := start(t, f.config(rig.Props{"cursor.pipeline": `[{"$unset": "_id"}]`, "snapshot.mode": "when_needed"}), nil)
+	expect(t, run, "")
+	insert(t, f.db.Collection("c"), 1, 1)
+	contains(t, run.AwaitFailure(), "pipeline must leave each event's _id")
+	if got := summary(run.Records()); got != "" {
+		t.Errorf("a new snapshot gave %s", got)
+	}
+}
