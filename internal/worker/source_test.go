@@ -275,3 +275,15 @@ func TestSyncIsNoRecovery(t *testing.T) {
 	h.eventually("it has retried", func() bool { return h.task("source").Errors >= 3 })
 	mustEqual(t, "last progress", h.task("source").LastProgress.IsZero(), true)
 }
+
+func TestRecordWithoutKeyForACompactedTopicIsBadAlone(t *testing.T) {
+	h := newHarness(t)
+	h.counting(5, 5, func(b *plugin.Batch) error {
+		b.Records[2].Key = data.Value{}
+		return nil
+	})
+	h.createSource(props{"errors.tolerance": "all", "topic.creation.default.cleanup.policy": "compact"})
+	h.eventually("all is stored", func() bool { return h.stored() == 5 })
+	mustEqual(t, "the topic", numbersIn(t, h.records("out")), upTo(5, 3))
+	mustContain(t, headerOf(h.records("source.dlq")[0], "__connect.errors.exception.message"), "has no key")
+}

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"math"
 	"strconv"
+	"strings"
 	"sync"
 	"time"
 
@@ -42,6 +43,7 @@ type topic struct {
 	partitions int32
 	maxBytes   int
 	limitedBy  string
+	compacted  bool
 }
 
 func (t *Task) openProducer(ctx context.Context, role string) (*producer, error) {
@@ -75,7 +77,7 @@ func (p *producer) topic(ctx context.Context, name string, settings *spec.NewTop
 		if err := p.await(ctx, t, settings); err != nil {
 			return err
 		}
-		return p.learnLimit(ctx, t)
+		return p.learnRules(ctx, t)
 	})
 	if err != nil {
 		return nil, fmt.Errorf("topic %s: %w", name, err)
@@ -137,7 +139,7 @@ func (p *producer) create(ctx context.Context, name string, settings *spec.NewTo
 	return nil
 }
 
-func (p *producer) learnLimit(ctx context.Context, t *topic) error {
+func (p *producer) learnRules(ctx context.Context, t *topic) error {
 	described, err := kadm.NewClient(p.Client.Client).DescribeTopicConfigs(ctx, t.name)
 	if errors.Is(err, kerr.TopicAuthorizationFailed) {
 		return nil // the right to write is enough; the producer's own limit stands
@@ -146,6 +148,9 @@ func (p *producer) learnLimit(ctx context.Context, t *topic) error {
 		for _, c := range resource.Configs {
 			if limit, err := strconv.Atoi(c.MaybeValue()); c.Key == "max.message.bytes" && err == nil && limit < t.maxBytes {
 				t.maxBytes, t.limitedBy = limit, "the topic's max.message.bytes"
+			}
+			if c.Key == "cleanup.policy" {
+				t.compacted = strings.Contains(c.MaybeValue(), "compact")
 			}
 		}
 	}
@@ -156,6 +161,9 @@ func (p *producer) learnLimit(ctx context.Context, t *topic) error {
 func (t *topic) check(r *kgo.Record) error {
 	if size := recordOverhead + sizeOf(r) + headerOverhead*len(r.Headers); size > t.maxBytes {
 		return fmt.Errorf("the record takes %d bytes, and topic %s takes %d: raise %s", size, t.name, t.maxBytes, t.limitedBy)
+	}
+	if t.compacted && r.Key == nil {
+		return fmt.Errorf("the record has no key, and topic %s is compacted: give it one, as with ValueToKey, or change the topic's cleanup.policy", t.name)
 	}
 	return nil
 }
