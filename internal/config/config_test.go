@@ -52,6 +52,7 @@ func TestPropertiesInJavasOwnEncoding(t *testing.T) {
 func TestUnreadableFilesNameTheCauseAndNoSecret(t *testing.T) {
 	for name, c := range map[string]struct{ text, want string }{
 		"cut.json":        {`{"password": "hunter22"`, "not valid JSON"},
+		"comma.json":      {"{\n\"password\": \"hunter22\"\n\"name\": \"a\"}", "line 3: not valid JSON"},
 		"list.json":       {`{"topics": ["hunter22"]}`, "topics: is a JSON array"},
 		"array.json":      {`["hunter22"]`, "must be a JSON object"},
 		"names.json":      {`{"name": "a", "config": {"name": "b"}}`, "make them equal"},

@@ -1,6 +1,7 @@
 package config
 
 import (
+	"bytes"
 	"errors"
 	"fmt"
 	"os"
@@ -69,7 +70,8 @@ func ReadConnector(path string) (Connector, error) {
 func parseConnectorJSON(text []byte) (Connector, error) {
 	document, err := data.ParseJSON(text)
 	if err != nil {
-		return Connector{}, err
+		_, at, _ := data.ReadJSON(text, 0, nil)
+		return Connector{}, fmt.Errorf("line %d: %w", 1+bytes.Count(text[:min(at, len(text))], []byte("\n")), err)
 	}
 	if nested, _ := document.Get("config"); nested.Kind() == data.KindMap {
 		return FromCreateRequest(document)
