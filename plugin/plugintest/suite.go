@@ -67,6 +67,11 @@ func testRestart(t *testing.T, f Fixture, batches int) int {
 	const batchSize = 3
 	f.Write(1, changes)
 	first := Start(t, f.Source(batchSize), 1, &Host{CrashAfter: batches})
+	// Batch sizes may depend on timing, so all can arrive in fewer batches than the crash waits for.
+	first.Await("a crash or every change", func() bool { return first.ctx.Err() != nil || len(first.Records()) >= changes })
+	first.mu.Lock()
+	first.CrashAfter = first.filled
+	first.mu.Unlock()
 	if err := first.AwaitFailure(); !errors.Is(err, ErrCrashed) {
 		t.Fatalf("Run did not return the error of Emit, but: %v", err)
 	}
