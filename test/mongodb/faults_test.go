@@ -253,7 +253,7 @@ func TestShardedCluster(t *testing.T) {
 	p.awaitMore(20)
 	p.Kill()
 	p.start()
-	insert(t, db.Collection("regional"), 1, 1)
+	did(t)(db.Collection("regional").InsertOne(t.Context(), doc("_id", 1, "region", "north")))
 	p.WaitForLog(t, "share an _id")
 	stop()
 	p.verify()

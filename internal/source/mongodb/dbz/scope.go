@@ -44,12 +44,32 @@ func (s *source) copy() *mongodb.Copy {
 
 // streamOf returns the stream to open, given the captured collections that exist.
 func (s *source) streamOf(found []mongodb.Collection) mongodb.Stream {
-	stream := s.stream
-	if stream.Scope = s.narrowest(found); stream.Scope != s.scope {
-		stream.Wider = &s.scope
+	scope := s.narrowest(found)
+	stream := s.streamOn(scope, s.serverFilter(scope))
+	if len(s.userPipeline) == 0 { // A user's stage must not be shown what the lists leave out.
+		stream.Wider = s.unfiltered(scope)
 	}
+	return stream
+}
+
+// unfiltered returns ever wider streams from scope on. They find the token of an event that an edit of the config has left out.
+func (s *source) unfiltered(scope mongodb.Namespace) *mongodb.Stream {
+	stream := s.streamOn(scope, nil)
+	switch {
+	case scope == s.scope:
+	case scope.Collection != "":
+		stream.Wider = s.unfiltered(mongodb.Namespace{Database: scope.Database})
+	default:
+		stream.Wider = s.unfiltered(s.scope)
+	}
+	return &stream
+}
+
+func (s *source) streamOn(scope mongodb.Namespace, filter bson.D) mongodb.Stream {
+	stream := s.stream
+	stream.Scope = scope
 	var own []bson.D
-	if filter := s.serverFilter(stream.Scope); filter != nil {
+	if filter != nil {
 		own = []bson.D{mongodb.Stage("$match", filter)}
 	}
 	if s.skipAbove > 0 {
