@@ -37,6 +37,9 @@ type Options struct {
 	Compress bool
 	// Before72 makes a server that knows no flag to ignore purged tombstones.
 	Before72 bool
+	// Terse sends nothing for writes to other collections that a filtered stream
+	// meets in memory, as Couchbase Server does. Otherwise a seqno-advanced follows them.
+	Terse bool
 	// TLS adds encrypted ports. If it verifies client certificates, one with
 	// the common name [Username] replaces the login.
 	TLS *tls.Config

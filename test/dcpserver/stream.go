@@ -96,8 +96,9 @@ func (s *stream) plan(end uint64, flags uint32) {
 	if len(s.items) > 0 {
 		last = s.items[len(s.items)-1].Seqno
 	}
-	if !aware {
-		// Such a client knows no seqno-advanced, so its snapshot ends early.
+	_, unfinished := s.request.openSnapshot()
+	if !aware || s.conn.cluster.options.Terse && flags&snapshotMemory != 0 && (s.marked || unfinished == s.request.Start) {
+		// Without a seqno-advanced, the snapshot ends early.
 		end = last
 	}
 	if end > 0 {

@@ -165,8 +165,8 @@ func (a *agents) failoverLog(ctx context.Context, id uint16) ([]gocbcore.Failove
 
 var errNoFailoverLog = errors.New("the node gave no failover log")
 
-// highSeqnos asks every node, on its DCP connection, how far its active vBuckets are.
-func (a *agents) highSeqnos(ctx context.Context) (map[uint16]uint64, error) {
+// highSeqnos asks every node, on its DCP connection, how far its active vBuckets are, or one collection in them.
+func (a *agents) highSeqnos(ctx context.Context, of *gocbcore.GetVbucketSeqnoFilterOptions) (map[uint16]uint64, error) {
 	config, err := a.dcp.ConfigSnapshot()
 	if err != nil {
 		return nil, err
@@ -178,7 +178,7 @@ func (a *agents) highSeqnos(ctx context.Context) (map[uint16]uint64, error) {
 	seqnos := map[uint16]uint64{}
 	for node := range nodes {
 		entries, err := await(ctx, func(done func([]gocbcore.VbSeqNoEntry, error)) (gocbcore.PendingOp, error) {
-			return a.dcp.GetVbucketSeqnos(node+1, memd.VbucketStateActive, gocbcore.GetVbucketSeqnoOptions{}, done)
+			return a.dcp.GetVbucketSeqnos(node+1, memd.VbucketStateActive, gocbcore.GetVbucketSeqnoOptions{FilterOptions: of}, done)
 		})
 		if err != nil {
 			return nil, err
@@ -196,7 +196,7 @@ func (a *agents) watch(ctx context.Context, timeout time.Duration) error {
 	for sleep(ctx, timeout/4) {
 		before := mapRevision(a.dcp.ConfigSnapshot())
 		asking, cancel := context.WithTimeout(ctx, timeout)
-		_, err := a.highSeqnos(asking)
+		_, err := a.highSeqnos(asking, nil)
 		cancel()
 		// Any answer is a sign of life, and a node that has left the map owes none.
 		if errors.Is(err, context.DeadlineExceeded) && mapRevision(a.dcp.ConfigSnapshot()) == before {

@@ -106,6 +106,9 @@ func (s *source) Run(ctx context.Context, config plugin.TaskConfig, host plugin.
 		t.reopen(vb)
 	}
 	t.spawn(func() error { return t.agents.watch(t.ctx, s.cluster.timeout) })
+	if t.selection != nil {
+		t.background.Go(t.followOtherCollections)
+	}
 	return t.publisher.finish(t.loop())
 }
 
@@ -161,7 +164,7 @@ func (t *task) start(ids []uint16, resume bool) (err error) {
 }
 
 func (t *task) moveToNow(ctx context.Context, vbuckets []*vbucket) error {
-	seqnos, err := t.agents.highSeqnos(ctx)
+	seqnos, err := t.agents.highSeqnos(ctx, nil)
 	if err != nil {
 		return err
 	}
@@ -232,7 +235,12 @@ func (t *task) opened(s *stream, r request) error {
 	}
 	// The position follows to the new branch even if nothing is written, since old ones
 	// drop out of the failover log; but like any move, only once every copy is there.
-	e := event{stream: s, after: vb.position}
+	return t.advance(s, vb.position)
+}
+
+// advance moves a vBucket to a position on its stream's branch, by an event that no node has sent.
+func (t *task) advance(s *stream, to position) error {
+	e := event{stream: s, after: to}
 	e.after.uuid = s.uuid
 	t.inbox.free(-e.size())
 	return t.gate.admit(&e)
