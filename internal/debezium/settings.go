@@ -75,7 +75,8 @@ func (s *Settings) declareRecords(o *plugin.Options) {
 	s.heartbeatEvery = o.Millis("heartbeat.interval.ms", 0, "How often to write a record to the heartbeat topic; 0 is never. Offsets advance without heartbeats.")
 	s.transactions = o.Bool("provide.transaction.metadata", false, "Whether to write BEGIN and END records to the transaction topic, and number each transaction's changes.")
 	s.extendedHeaders = o.Bool("extended.headers.enabled", true, "Whether change records carry the four __debezium.context headers.")
-	s.BatchSize = min(plugin.BatchRecords, o.Int("max.batch.size", 2048, "The most changes to hand to the worker at once.", plugin.AtLeast(1)))
+	// An envelope with its schema is some 2.5 kB once encoded, so a full batch would take megabytes.
+	s.BatchSize = min(plugin.BatchRecords/4, o.Int("max.batch.size", 2048, "The most changes to hand to the worker at once.", plugin.AtLeast(1)))
 	s.SkipFailures = o.Choice("event.processing.failure.handling.mode", "fail", []string{"fail", "warn", "skip", "ignore"},
 		"What to do with a change that cannot be made into a record. Every mode but fail logs it and goes on.") != "fail"
 }
