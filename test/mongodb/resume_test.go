@@ -57,7 +57,7 @@ func TestResumesAtAnEventThatTheConfigNoLongerSelects(t *testing.T) {
 	}
 }
 
-func TestResumesAtAFragmentWithoutWiderRights(t *testing.T) {
+func TestResumesWithinASplitEventWithoutWiderRights(t *testing.T) {
 	f := newFixture(t)
 	coll := f.db.Collection("c")
 	insert(t, coll, 1, 1)
@@ -65,7 +65,11 @@ func TestResumesAtAFragmentWithoutWiderRights(t *testing.T) {
 		did(t)(coll.UpdateByID(t.Context(), 1, doc("$set", doc("text", strings.Repeat("x", 9<<20)))))
 	}, doc("$changeStreamSplitLargeEvent", bson.D{}))
 	insert(t, coll, 2, 2)
-	expect(t, start(t, f.config(f.reader()), stored), "u1 c2")
+	run := start(t, f.config(f.reader()), stored)
+	expect(t, run, "u1 c2")
+	if update := run.Records()[0]; len(member(update, "after").Text()) < 9<<20 || member(update, "updateDescription").IsNull() {
+		t.Error("a fragment is missing")
+	}
 }
 
 func TestAPipelineThatDropsTheTokenIsNotLostHistory(t *testing.T) {

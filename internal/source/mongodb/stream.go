@@ -19,8 +19,9 @@ import (
 // Stream describes a change stream.
 type Stream struct {
 	Scope Namespace
-	// Wider, if set, is the scope to watch when the stored token is of an event outside Scope.
-	Wider *Namespace
+	// Wider, if set, takes over when the stored token is of an event that Scope or Pipeline leave out.
+	// The server resumes only after an event that it would send again.
+	Wider *Stream
 	// Pipeline follows the $changeStream stage.
 	Pipeline []bson.D
 	// FullDocument and FullDocumentBeforeChange are the server's words, such as updateLookup, or "".
@@ -49,8 +50,9 @@ type follower struct {
 	at Position
 	// invalidated is the token that ended the previous cursor. Only startAfter takes it, so it is never stored.
 	invalidated bson.Raw
-	// splitBecause is the error that made the follower ask for large events in fragments.
+	// splitBecause is the error that made the follower ask for large events in fragments, and splits that the server has not refused.
 	splitBecause error
+	splits       bool
 	fragments    []bson.Raw
 }
 
@@ -73,7 +75,7 @@ func (f *follower) open(ctx context.Context) (err error) {
 	add(after != nil, "startAfter", after)
 	add(after == nil && !f.at.Time.IsZero(), "startAtOperationTime", f.at.Time)
 	pipeline := slices.Concat([]bson.D{Stage("$changeStream", append(bson.D{}, spec...))}, s.Pipeline)
-	if f.splitBecause != nil {
+	if f.splits {
 		pipeline = append(pipeline, Stage(splitStage, bson.D{}))
 	}
 	settings := options.Aggregate().SetBatchSize(0).SetCollation(s.Collation)
@@ -118,7 +120,9 @@ func (f *follower) read(ctx context.Context) (page, error) {
 	if err != nil {
 		return page{}, err
 	}
-	events = f.join(events)
+	if events, err = f.join(events); err != nil {
+		return page{}, err
+	}
 	token, ended := bson.Raw(bytes.Clone(f.cursor.pages.PostBatchResumeToken())), f.cursor.ended()
 	if ended {
 		if n := len(events) - 1; n >= 0 && isOperation(events[n], "invalidate") {
@@ -141,17 +145,23 @@ func (f *follower) read(ctx context.Context) (page, error) {
 // adapt changes the stream so that opening it again may get past err, or else explains err.
 func (f *follower) adapt(err error) error {
 	code, _ := refusal(err)
-	if code == codeUnknownStage && f.splitBecause != nil {
-		err = f.splitBecause
+	if code == codeUnknownStage && f.splits {
+		err, f.splits = f.splitBecause, false
 		code, _ = refusal(err)
 	}
 	notFound := code == codeChangeStreamFatal || code == codeInvalidResumeToken
 	switch {
-	case notFound && f.stream.Wider != nil:
-		f.stream.Scope, f.stream.Wider = *f.stream.Wider, nil
+	case errors.Is(err, errMidEvent):
+		f.at = Position{Time: f.at.ClusterTime()}
 	case (notFound || code == codeTooLarge) && f.splitBecause == nil:
-		// The token of a fragment, too, is found only by a stream that splits.
-		f.splitBecause = err
+		// The token of a fragment, too, is found only by a stream that splits. That needs no more rights, so it is tried first.
+		f.splitBecause, f.splits = err, true
+	case notFound && f.stream.Wider != nil:
+		f.stream = *f.stream.Wider
+	case notFound && len(f.stream.Pipeline) > 0:
+		// The server has one code for both causes, and its message may quote a document.
+		return plugin.Fatal(fmt.Errorf("MongoDB cannot go on with the change stream after %s (error %d): a pipeline must leave each event's _id as it is, and pass the event at the stored position. "+
+			"Correct it, or restore the former one until the offset has moved on. To go on without the changes since then, %s", f.when(), code, ResetOffsets))
 	case code == codeTooLarge:
 		return plugin.Fatal(fmt.Errorf("a change after %s is over MongoDB's limit of 16 MB, and the server cannot split it: upgrade to MongoDB 6.0.9 or later, or capture it without full documents and pre-images", f.when()))
 	case code == codeHistoryLost:
@@ -166,10 +176,13 @@ func (f *follower) adapt(err error) error {
 
 func (f *follower) when() string { return wallClock(f.at.ClusterTime()).Format(time.RFC3339) }
 
+// errMidEvent says that the stored token is of a fragment before the last, as Java may leave it.
+var errMidEvent = errors.New("the stream began within a split event")
+
 // join replaces the fragments of split events by whole events, and keeps those of an unfinished one.
-func (f *follower) join(events []bson.Raw) []bson.Raw {
-	if f.splitBecause == nil {
-		return events
+func (f *follower) join(events []bson.Raw) ([]bson.Raw, error) {
+	if !f.splits {
+		return events, nil
 	}
 	whole := events[:0]
 	for _, event := range events {
@@ -179,11 +192,14 @@ func (f *follower) join(events []bson.Raw) []bson.Raw {
 			continue
 		}
 		f.fragments = append(f.fragments, event)
-		if split.Lookup("fragment").AsInt64() == split.Lookup("of").AsInt64() {
+		switch number := split.Lookup("fragment").AsInt64(); {
+		case number != int64(len(f.fragments)):
+			return nil, errMidEvent
+		case number == split.Lookup("of").AsInt64():
 			whole, f.fragments = append(whole, merge(f.fragments)), nil
 		}
 	}
-	return whole
+	return whole, nil
 }
 
 // merge makes one event of fragments, under the token of the last.
