@@ -90,7 +90,7 @@ func (c *catalog) add(scopeID, id uint32, name string) {
 }
 
 // follow takes in a system event.
-func (c *catalog) follow(e *event) {
+func (c *catalog) follow(e *event) error {
 	switch e.kind {
 	case scopeCreated:
 		c.scopes[e.scope] = string(e.key)
@@ -101,7 +101,12 @@ func (c *catalog) follow(e *event) {
 			known.dropped = true
 			c.task.host.Logger().Warn(fmt.Sprintf("collection %s was dropped. The server reports no deletions for that, so its documents stay in topic %s", known, known.topic))
 		}
+		// One made again has a new ID, which the streams leave out: going on would move the positions past its documents.
+		if selection := c.task.selection; selection != nil && slices.Contains(selection.CollectionIDs, e.collection) {
+			return fmt.Errorf("collection %s has been dropped: make it again or take it out of %s, and restart the task", c.collections[e.collection], collectionsKey)
+		}
 	}
+	return nil
 }
 
 // find asks the cluster about an ID that it has not met, as a stream may start after the event that names it.

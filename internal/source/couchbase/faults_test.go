@@ -199,6 +199,20 @@ func TestCollectionsThatComeAndGo(t *testing.T) {
 	mention(t, only.AwaitFailure(), "has been dropped", "couchbase.collections")
 }
 
+func TestACollectionThatIsMadeAgainLosesNothing(t *testing.T) {
+	s := small(t, props{"couchbase.collections": "app.orders,app.other"})
+	s.CreateCollection("app.orders")
+	s.CreateCollection("app.other")
+	run := s.run(nil)
+	s.catchUp(run, 1)
+	s.DropCollection("app.orders")
+	s.CreateCollection("app.orders")
+	s.put("app.orders", "a", `{}`)
+	s.put("app.other", "b", `{}`)
+	mention(t, run.AwaitFailure(), "app.orders has been dropped", "restart the task")
+	expect(t, keys(s.readAll(run.Stored()).Records()), "a", "b")
+}
+
 func TestACollectionAddedToTheConfigStartsAtThePositions(t *testing.T) {
 	s := small(t, props{"couchbase.collections": "_default._default"})
 	s.CreateCollection("app.late")

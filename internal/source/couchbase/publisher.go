@@ -55,7 +55,9 @@ func newPublisher(t *task) *publisher { return &publisher{task: t, catalog: newC
 func (p *publisher) publish(e *event) error {
 	vb := e.stream.vb
 	if e.kind != mutation && e.kind != deletion {
-		p.catalog.follow(e)
+		if err := p.catalog.follow(e); err != nil {
+			return err
+		}
 	} else if err := p.addChange(e); err != nil {
 		return fmt.Errorf("vBucket %d, seqno %d: %w", vb.id, e.after.seqno, err)
 	}
