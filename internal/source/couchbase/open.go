@@ -44,6 +44,9 @@ func (t *task) open(vb *vbucket, r request) error {
 			flags |= ignorePurgedTombstones
 		}
 		s, asked := &stream{task: t, vb: vb, last: from.seqno, manifest: from.manifest}, r
+		if from.seqno > 0 {
+			s.resumedEnd = from.snapEnd
+		}
 		err := t.ask(ctx, s, flags, from, math.MaxUint64, func() error { return t.opened(s, asked) })
 		if rollback, ok := errors.AsType[gocbcore.DCPRollbackError](err); ok {
 			if r, err = t.rollBack(ctx, vb, r, uint64(rollback.SeqNo)); err == nil {
@@ -116,6 +119,8 @@ func (t *task) rollBack(ctx context.Context, vb *vbucket, r request, to uint64) 
 		t.host.Logger().Warn("the cluster has lost changes; any of them that were published stay in the topic", "vbucket", vb.id, "position", from.seqno, "kept", shared)
 	}
 	switch {
+	case to == grownStart && from.snapStart == grownStart && from.withinSnapshot():
+		return backTo(0), nil
 	case to > 0 || shared == 0:
 		return backTo(to), nil
 	case branch < 0:

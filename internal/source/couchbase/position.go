@@ -18,6 +18,10 @@ type position struct {
 	manifest           uint64
 }
 
+// grownStart replaces the 0 at the start of a first snapshot that has grown on being resumed.
+// A 0 says that nothing published was deleted within the snapshot, which then no longer holds.
+const grownStart = 1
+
 // at returns the position between two snapshots at seqno.
 func (p position) at(seqno uint64) position {
 	p.seqno, p.snapStart, p.snapEnd = seqno, seqno, seqno

@@ -50,6 +50,8 @@ type stream struct {
 	vb   *vbucket
 	// uuid is the branch that the node is on. It is set before the first event.
 	uuid uint64
+	// resumedEnd is the end of the snapshot that an earlier stream has begun, and 0 from the beginning.
+	resumedEnd uint64
 
 	// The rest belongs to gocbcore's goroutine. A marker reaches a position only with its first item.
 	last, snapStart, snapEnd, manifest uint64
@@ -70,6 +72,9 @@ func (s *stream) putSystemEvent(seqno, manifest uint64, e *event) {
 
 func (s *stream) SnapshotMarker(m gocbcore.DcpSnapshotMarker) {
 	s.snapStart, s.snapEnd, s.onDisk, s.holes = m.StartSeqNo, m.EndSeqNo, m.SnapshotType.HasOnDisk(), false
+	if s.snapStart == 0 && s.resumedEnd > 0 && s.snapEnd > s.resumedEnd {
+		s.snapStart = grownStart
+	}
 }
 
 func (s *stream) Mutation(m gocbcore.DcpMutation) {
