@@ -4,6 +4,8 @@ import (
 	"bytes"
 	"encoding/binary"
 	"errors"
+	"hash/crc32"
+	"strconv"
 
 	"github.com/couchbase/gocbcore/v10/memd"
 	"github.com/klauspost/compress/snappy"
@@ -62,7 +64,7 @@ func (d *document) cutXattrs(keep bool) error {
 		pair, xattrs, ok = cutSized(xattrs)
 		name, value, _ := bytes.Cut(bytes.TrimSuffix(pair, []byte{0}), []byte{0})
 		if string(name) == "txn" {
-			d.staged = isStaging(value)
+			d.staged = isStaging(value, body)
 		}
 		if keep {
 			if d.xattrs == nil {
@@ -85,11 +87,17 @@ func (e *event) standsForCommitted() bool {
 	return e.merged && (e.kind == mutation || e.revision > 1 && e.after.snapStart > 0)
 }
 
-// isStaging tells the SDKs' txn attribute from one that an application happens to call so.
-func isStaging(txn []byte) bool {
+// isStaging tells the SDKs' txn attribute from one that an application happens to call so, and from one
+// that has outlived its staging: a sub-document write changes the body and keeps the attribute.
+func isStaging(txn, body []byte) bool {
 	value, _ := data.ParseJSON(txn)
 	id, _ := value.Get("id")
 	op, _ := value.Get("op")
+	checksum, _ := op.Get("crc32")
+	if atStaging, err := strconv.ParseUint(checksum.Text(), 0, 32); err == nil && len(body) > 0 &&
+		uint32(atStaging) != crc32.Checksum(body, crc32.MakeTable(crc32.Castagnoli)) {
+		return false
+	}
 	return id.Kind() == data.KindMap || op.Kind() == data.KindMap
 }
 

@@ -176,3 +176,17 @@ func TestAWriteOfAttributesAloneRepeatsTheWholeDocument(t *testing.T) {
 	s.catchUp(run, 1)
 	expect(t, values(t, run.AwaitIdle()), `{"n":1}`, `{"n":1}`)
 }
+
+func TestAWriteToAStagedDocumentIsAChange(t *testing.T) {
+	s := small(t, nil)
+	const before, itsChecksum = `123456789`, "0xe3069283" // the check value of CRC-32C
+	s.Set("a", before)
+	run := s.run(nil)
+	s.catchUp(run, 1)
+	txn := map[string]string{"txn": `{"id":{"txn":"1"},"op":{"type":"replace","stgd":0,"crc32":"` + itsChecksum + `"}}`}
+	s.Write(dcpserver.Document{Key: "a", Value: []byte(before), Xattrs: txn})
+	expect(t, s.catchUp(run, 1), "a")
+	s.Write(dcpserver.Document{Key: "a", Value: []byte(`42`), Xattrs: txn})
+	expect(t, s.catchUp(run, 1), "a", "a")
+	expect(t, []string{run.Records()[1].Value.Text()}, "42")
+}
