@@ -20,6 +20,7 @@ const (
 	userKey        = "couchbase.username"
 	passwordKey    = "couchbase.password"
 	bucketKey      = "couchbase.bucket"
+	networkKey     = "couchbase.network"
 	timeoutKey     = "couchbase.bootstrap.timeout"
 	tlsKey         = "couchbase.enable.tls"
 	trustPEMKey    = "couchbase.trust.certificate.path"
@@ -44,7 +45,7 @@ func declareCluster(o *plugin.Options) *cluster {
 	c.login.user = o.String(userKey, "", "The user, who needs the role Data DCP Reader. Required without a client certificate.", plugin.Important, plugin.NoDefault)
 	c.login.password = declareSecret(o, passwordKey, "The user's password.", "KAFKA_COUCHBASE_PASSWORD", plugin.Important)
 	c.bucket = o.String(bucketKey, "", "The bucket to read.", plugin.Required)
-	c.network = o.String("couchbase.network", "auto", "Which of the nodes' addresses to use: `default`, `external`, or `auto` for those that the seed nodes are among.",
+	c.network = o.String(networkKey, "auto", "Which of the nodes' addresses to use: `default`, `external`, or `auto` for those that the seed nodes are among.",
 		plugin.Offering("auto", "default", "external"), plugin.Destination)
 	if c.timeout = declareDuration(o, timeoutKey, "30s", "How long connecting, opening a stream or a silent node may take before that is an outage."); c.timeout == 0 {
 		o.Fault(timeoutKey, "must be more than 0")
@@ -56,7 +57,7 @@ func declareCluster(o *plugin.Options) *cluster {
 		scheme = "couchbases://"
 	}
 	var err error
-	list := strings.Join(seeds, ",")
+	list := strings.TrimPrefix(strings.Join(seeds, ","), scheme)
 	if c.seeds, err = connstr.Parse(scheme + list); err != nil || len(c.seeds.Addresses) == 0 || strings.ContainsAny(list, "/?@ ") {
 		o.Fault(seedsKey, "is not a list of host or host:port; for TLS, set %s", tlsKey)
 	}

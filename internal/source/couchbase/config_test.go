@@ -57,6 +57,8 @@ func TestValidationNamesWhatIsWrong(t *testing.T) {
 		{"couchbase.jsonpath.filter[app.orders]", "$[?(@.a size 2)]", "filter with"},
 		{"couchbase.value.schema", `"string"`, "must be a record"},
 		{"couchbase.flow.control.buffer", "16", "such as 16m"},
+		{"couchbase.flow.control.buffer", "1b", "from 1k to 1g"},
+		{"couchbase.network", "external", "no node has an alternate address"},
 		{polling, "99999999999d", "such as 100ms"},
 		{"couchbase.client.certificate.path", "x", "couchbase.enable.tls"},
 	} {
@@ -65,6 +67,14 @@ func TestValidationNamesWhatIsWrong(t *testing.T) {
 	mention(t, s.faults(props{"couchbase.seed.nodes": web.Listener.Addr().String(), timeout: "200ms"}), "cannot reach Couchbase", web.Listener.Addr().String())
 	s.FailRequests(dcpserver.OpOpen, dcpserver.StatusNoAccess, -1)
 	mention(t, s.faults(nil), "couchbase.username: ", "Data DCP Reader")
+}
+
+func TestSeedsWithASchemeAndExternalAddresses(t *testing.T) {
+	t.Parallel()
+	s := newShop(t, dcpserver.Options{Nodes: 2, Replicas: 1, VBuckets: 1, External: true}, props{"couchbase.network": "external"})
+	s.config["couchbase.seed.nodes"] = "couchbase://" + s.config["couchbase.seed.nodes"]
+	s.set("a")
+	expect(t, keys(s.readAll(nil).Records()), "a")
 }
 
 func TestTheEnvironmentOverridesThePassword(t *testing.T) {

@@ -206,9 +206,17 @@ func (d dialogue) describe(c *cluster, b *bucket) error {
 		ClusterUUID, BucketType string
 		BucketCapabilities      []string
 		VBucketServerMap        struct{ VBucketMap [][]int }
+		NodesExt                []struct{ AlternateAddresses map[string]json.RawMessage }
 	}
 	if err := d.askJSON(memd.CmdGetClusterConfig, &config); err != nil {
 		return err
+	}
+	offered := c.network == "" || c.network == "auto" || c.network == "default"
+	for _, node := range config.NodesExt {
+		offered = offered || node.AlternateAddresses[c.network] != nil
+	}
+	if !offered {
+		return faultf(networkKey, "no node has an alternate address on network %q: give the nodes such addresses, or use auto", c.network)
 	}
 	b.clusterUUID, b.capabilities, b.vbuckets = config.ClusterUUID, config.BucketCapabilities, len(config.VBucketServerMap.VBucketMap)
 	// Servers from before the type was given have views on every bucket that persists.

@@ -129,8 +129,8 @@ func (s *source) declareStream(o *plugin.Options) {
 	const windowKey = "couchbase.flow.control.buffer"
 	s.window = int(declareAmount(o, windowKey, "16m", "How much each node may send to a task ahead of it. A task holds up to half as much again while it waits for persistence.",
 		"b, k, m or g", map[string]int64{"b": 1, "k": 1 << 10, "m": 1 << 20, "g": 1 << 30}))
-	if s.window < 1 || s.window > 1<<30 {
-		o.Fault(windowKey, "must be more than 0, and at most 1g")
+	if s.window < 1<<10 || s.window > 1<<30 {
+		o.Fault(windowKey, "must be from 1k to 1g")
 	}
 	s.xattrs = o.Bool("couchbase.xattrs", false, "Whether filters and handlers see extended attributes. No bundled one uses them.")
 }
