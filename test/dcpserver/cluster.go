@@ -37,6 +37,8 @@ type Options struct {
 	Compress bool
 	// Before72 makes a server that knows no flag to ignore purged tombstones.
 	Before72 bool
+	// Before70 makes a server without collections, and implies Before72.
+	Before70 bool
 	// Terse sends nothing for writes to other collections that a filtered stream
 	// meets in memory, as Couchbase Server does. Otherwise a seqno-advanced follows them.
 	Terse bool
@@ -104,6 +106,7 @@ func Start(t T, options Options) *Cluster {
 	options.Nodes = cmp.Or(options.Nodes, 1)
 	options.VBuckets = cmp.Or(options.VBuckets, 64)
 	options.Bucket = cmp.Or(options.Bucket, Bucket)
+	options.Before72 = options.Before72 || options.Before70
 	c := &Cluster{
 		options:  options,
 		random:   rand.New(rand.NewPCG(options.Seed, 0)),

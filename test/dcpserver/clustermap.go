@@ -67,7 +67,10 @@ func (c *Cluster) bucketMap(asked *node) []byte {
 	m["collectionsManifestUid"] = hex(c.manifest.uid)
 	m["vBucketServerMap"] = object{"hashAlgorithm": "CRC", "numReplicas": c.options.Replicas, "serverList": servers, "vBucketMap": chains}
 
-	capabilities := []string{"collections", "tombstonedUserXAttrs", "dcp", "cbhello", "touch", "cccp", "nodesExt", "xattr"}
+	capabilities := []string{"tombstonedUserXAttrs", "dcp", "cbhello", "touch", "cccp", "nodesExt", "xattr"}
+	if !c.options.Before70 {
+		capabilities = append(capabilities, "collections")
+	}
 	bucketType := "ephemeral"
 	if !c.options.Ephemeral {
 		capabilities, bucketType = append(capabilities, "couchapi"), "membase"

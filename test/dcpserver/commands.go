@@ -84,6 +84,9 @@ func (c *conn) answerForBucket(p packet) reply {
 	case OpClusterMap:
 		return reply{datatype: datatypeJSON, value: c.cluster.bucketMap(c.node)}
 	case OpManifest:
+		if c.cluster.options.Before70 {
+			return reply{status: StatusNotSupported}
+		}
 		return reply{datatype: datatypeJSON, value: c.cluster.manifest.encode()}
 	case opCollectionID:
 		return c.collectionID(p)
@@ -119,8 +122,10 @@ func (c *conn) hello(p packet) reply {
 		switch feature := binary.BigEndian.Uint16(asked); feature {
 		case featureNoDelay, featureSeqnos, featureXattr, featureErrors, featureSelectBucket,
 			featureSnappy, featureJSON, featureCollections:
-			c.features[feature] = true
-			agreed = u16(agreed, feature)
+			if feature != featureCollections || !c.cluster.options.Before70 {
+				c.features[feature] = true
+				agreed = u16(agreed, feature)
+			}
 		}
 	}
 	return reply{value: agreed}
