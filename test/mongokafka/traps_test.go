@@ -8,6 +8,7 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/twmb/franz-go/pkg/kgo"
 	"go.mongodb.org/mongo-driver/v2/bson"
 	"go.mongodb.org/mongo-driver/v2/mongo/options"
 
@@ -139,4 +140,23 @@ func TestCheckBlamesAWrongPassword(t *testing.T) {
 	if err != nil || len(faults) != 1 || faults[0].Key != "connection.uri" || strings.Contains(faults.Error(), "mistaken") {
 		t.Error(faults, err)
 	}
+}
+
+func TestADeadLetterShowsNoMaskedField(t *testing.T) {
+	t.Parallel()
+	m, kafka := replicaSet(t), servers.Kafka(t)
+	c := m.NewDatabase().Collection("c")
+	insert(t, c, rig.Doc("_id", 1, "card", "4111"))
+	worker := rig.StartMillraceWorker(t, rig.WorkerConfig{Worker: kafka.WorkerProps(t), Connectors: []rig.Props{watching(m, c).With(rig.Props{
+		"name": "masked", "connector.class": class, "startup.mode": "copy_existing", "pipeline": `[{$unset: "ns"}]`, "errors.tolerance": "all",
+		"publish.full.document.only": "true", "output.format.value": "schema", "output.schema.infer.value": "true",
+		"transforms": "m", "transforms.m.type": "org.apache.kafka.connect.transforms.MaskField$Value", "transforms.m.fields": "card", "transforms.m.predicate": "p",
+		"predicates": "p", "predicates.p.type": "org.apache.kafka.connect.transforms.predicates.TopicNameMatches", "predicates.p.pattern": "test.*",
+	})}})
+	worker.Eventually(t, "the dead letter", func() error { return kafka.HasRecords("masked.dlq", 1) })
+	kafka.Scan(t, "masked.dlq", func(r *kgo.Record) {
+		if string(r.Key) != `"{\"_id\": 1}"` || len(r.Value) > 0 {
+			t.Errorf("the dead letter is %s %s", r.Key, r.Value)
+		}
+	})
 }

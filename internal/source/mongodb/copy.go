@@ -273,7 +273,7 @@ func (c *copier) readChunk(ctx context.Context, chunk int, notBefore bson.Timest
 		for len(docs) > 0 {
 			n := c.batchLength(docs)
 			batch, err := c.consumer.Documents(ns, docs[:n])
-			if err == nil && len(batch.Records) > 0 {
+			if err == nil && len(batch.Records)+len(batch.Skipped) > 0 {
 				err = send(ctx, out, piece{chunk, batch})
 			}
 			if err != nil {

@@ -3,7 +3,6 @@ package mongokafka
 import (
 	"cmp"
 	"fmt"
-	"regexp"
 
 	"go.mongodb.org/mongo-driver/v2/bson"
 
@@ -13,12 +12,12 @@ import (
 	"github.com/millrace-cdc/millrace/plugin"
 )
 
-// deadLetters is what becomes of an event of which no record can be made. The
-// worker never sees such a record, so the connector reads the worker's options too.
+// deadLetters is what becomes of an event of which no record can be made.
+// Java's connector decides that itself, by options of its own and then the worker's.
 type deadLetters struct {
 	tolerate, logEach bool
 	// namedTopic is the topic that the config names, or "".
-	namedTopic, defaultTopic string
+	namedTopic string
 }
 
 func declareDeadLetters(o *plugin.Options) deadLetters {
@@ -29,28 +28,23 @@ func declareDeadLetters(o *plugin.Options) deadLetters {
 	logged := o.Bool(log, false, "Whether every tolerated bad record is logged.")
 	named := o.String(topic, "", "The dead-letter topic. Empty means the connector's name followed by `.dlq`.")
 	return deadLetters{
-		tolerate:     o.Choice(own+tolerance, tolerated, choices, fmt.Sprintf(doc, tolerance), plugin.NoDefault) == "all",
-		logEach:      o.Bool(own+log, logged, fmt.Sprintf(doc, log), plugin.NoDefault),
-		namedTopic:   o.String(own+topic, named, fmt.Sprintf(doc, topic), plugin.NoDefault),
-		defaultTopic: regexp.MustCompile(`[^\w.-]`).ReplaceAllString(o.String("name", "", "The connector's name."), "_") + ".dlq",
+		tolerate:   o.Choice(own+tolerance, tolerated, choices, fmt.Sprintf(doc, tolerance), plugin.NoDefault) == "all",
+		logEach:    o.Bool(own+log, logged, fmt.Sprintf(doc, log), plugin.NoDefault),
+		namedTopic: o.String(own+topic, named, fmt.Sprintf(doc, topic), plugin.NoDefault),
 	}
 }
 
-// reject returns the dead letter for an event, or the error that stops the task.
-func (w *writer) reject(e event, key, value bson.Raw, cause error) (data.Record, error) {
+// reject adds the dead letter for an event to a batch, or returns the error that stops the task.
+func (w *writer) reject(batch *plugin.Batch, e event, key, value bson.Raw, cause error) error {
 	cause = fmt.Errorf("no record can be made of an event of %s: %w", cmp.Or(mongodb.NamespaceOf(e.ns).String(), "MongoDB"), cause)
 	if !w.tolerate {
-		return data.Record{}, plugin.Fatal(fmt.Errorf("%w; or set mongo.errors.tolerance=all to send such events to a dead-letter topic", cause))
+		return plugin.Fatal(fmt.Errorf("%w; or set errors.tolerance=all, without mongo.errors.tolerance, to send such events to a dead-letter topic", cause))
 	}
-	text := data.SchemaOf(data.TypeString)
-	rec := data.Record{Topic: cmp.Or(w.namedTopic, w.defaultTopic), KeySchema: text, ValueSchema: text}
-	w.rejects.add(w.log, w.logEach, fmt.Sprintf("Sent to %s: %v", rec.Topic, cause))
 	if w.namedTopic == "" {
-		// Nobody asked for this topic, so it must not show fields that a given schema leaves out.
+		// Nobody asked for the worker's topic, so it must not show fields that a given schema leaves out.
 		if key = e.identity(true); w.value.kind == formatSchema && w.value.schema != nil {
 			value = nil
 		}
-		rec.Headers = []data.Header{{Name: "__connect.errors.exception.message", Schema: text, Value: data.String(cause.Error())}}
 	}
 	if value == nil {
 		value = bson.Raw{5, 0, 0, 0, 0}
@@ -58,6 +52,17 @@ func (w *writer) reject(e event, key, value bson.Raw, cause error) (data.Record,
 	const style = bsonjson.Relaxed | bsonjson.PlusExponent
 	keyText, keyErr := style.AppendDocument(nil, key)
 	valueText, valueErr := style.AppendDocument(nil, value)
-	rec.Key, rec.Value = data.StringOf(keyText), data.StringOf(valueText)
-	return rec, plugin.Fatal(cmp.Or(keyErr, valueErr))
+	text := data.SchemaOf(data.TypeString)
+	rec := data.Record{Topic: w.namedTopic, KeySchema: text, Key: data.StringOf(keyText), ValueSchema: text, Value: data.StringOf(valueText)}
+	if w.namedTopic == "" {
+		// As a record it would slip past a mask meant for its collection's topic, or be routed into that topic.
+		rec.Topic, _ = w.topicOf(e.ns) // Having none may be the cause.
+		batch.Skipped = append(batch.Skipped, plugin.Skipped{Record: rec, Position: plugin.Position{Partition: w.partition}, Reason: cause})
+	} else {
+		batch.Records = append(batch.Records, rec)
+	}
+	if w.namedTopic != "" || w.logEach { // The worker logs the others now and then.
+		w.rejects.add(w.log, w.logEach, "Tolerated: "+cause.Error())
+	}
+	return plugin.Fatal(cmp.Or(keyErr, valueErr))
 }

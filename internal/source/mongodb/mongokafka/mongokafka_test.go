@@ -19,7 +19,7 @@ import (
 type config = map[string]string
 
 func newTestTask(t testing.TB, host *plugintest.Host, configs ...config) *task {
-	all := config{"name": "my source"}
+	all := config{}
 	for _, c := range configs {
 		maps.Copy(all, c)
 	}
@@ -129,14 +129,23 @@ func TestANumberIsNeverCutToFitASchema(t *testing.T) {
 func TestAnEventThatDoesNotFitIsNeverDroppedUnseen(t *testing.T) {
 	docs := parse(t, `{_id: 1, n: "secret", pin: 1234}`)
 	for want, c := range map[string]config{
-		`my_source.dlq {"_id": 1} {}`:                           {"errors.tolerance": "all"},
+		`skipped: shop.orders {"_id": 1} {}`:                    {"errors.tolerance": "all"},
 		`bad {"_id": 1} {"_id": 1, "n": "secret", "pin": 1234}`: {"mongo.errors.tolerance": "all", "errors.deadletterqueue.topic.name": "bad"},
 		"": {"errors.tolerance": "all", "mongo.errors.tolerance": "none"},
 	} {
 		host := &plugintest.Host{}
 		batch, err := newTestTask(t, host, declaring(`"int"`), c).Documents(orders(), docs)
-		if (err != nil) != (want == "") || err == nil && show(batch.Records[0]) != want {
-			t.Errorf("%v gave %v, %v", c, batch, err)
+		var got string
+		if err == nil {
+			for _, r := range batch.Records {
+				got += show(r)
+			}
+			for _, s := range batch.Skipped {
+				got, err = got+"skipped: "+show(s.Record), s.Reason
+			}
+		}
+		if got != want {
+			t.Errorf("%v gave %q, %v", c, got, err)
 		}
 		if told := fmt.Sprint(host.Log(), err); !strings.Contains(told, "its string does not fit") || strings.Contains(told, "secret") {
 			t.Errorf("%v told %s", c, told)

@@ -143,9 +143,7 @@ func (w *writer) add(batch *plugin.Batch, raw bson.Raw) error {
 		rec.ValueSchema, rec.Value, err = w.convert(w.value, value)
 	}
 	if err != nil {
-		if rec, err = w.reject(e, key, value, err); err != nil {
-			return err
-		}
+		return w.reject(batch, e, key, value, err)
 	}
 	batch.Records = append(batch.Records, rec)
 	return nil
