@@ -13,6 +13,7 @@ import (
 
 	"github.com/millrace-cdc/millrace/data"
 	"github.com/millrace-cdc/millrace/plugin"
+	"github.com/millrace-cdc/millrace/plugin/plugintest"
 	"github.com/millrace-cdc/millrace/test/rig"
 )
 
@@ -80,5 +81,29 @@ func TestAPipelineThatDropsTheTokenIsNotLostHistory(t *testing.T) {
 	contains(t, run.AwaitFailure(), "pipeline must leave each event's _id")
 	if got := summary(run.Records()); got != "" {
 		t.Errorf("a new snapshot gave %s", got)
+	}
+}
+
+func TestAlwaysCopiesOnceForEachStartOfTheTask(t *testing.T) {
+	f := newFixture(t)
+	stored := f.storedAt(func() { insert(t, f.db.Collection("c"), 1, 1) })
+	host := &plugintest.Host{Positions: stored}
+	// run ends at the first batch of a kind, as an outage or a pause may. The worker makes the source anew each time.
+	run := func(last func(*plugin.Batch) bool) {
+		ctx, stop := context.WithCancel(t.Context())
+		defer stop()
+		host.OnEmit = func(b *plugin.Batch) {
+			if last(b) {
+				stop()
+			}
+		}
+		contains(t, newSource(t, f.config(rig.Props{"snapshot.mode": "always"})).Run(ctx, nil, host), "canceled")
+	}
+	streams := func(b *plugin.Batch) bool { return !b.AsOf.IsZero() }
+	run(func(*plugin.Batch) bool { return true })
+	run(streams)
+	run(streams)
+	if got := summary(host.Records()); got != "r1" {
+		t.Errorf("got %s", got)
 	}
 }

@@ -61,17 +61,30 @@ func (s *source) Run(ctx context.Context, _ plugin.TaskConfig, host plugin.Sourc
 		return err
 	}
 
+	host = starter{host}
 	err = client.Run(ctx, capture, host, s.newConsumer(stored, host.Logger()))
 	if errors.Is(err, mongodb.ErrHistoryLost) && s.Snapshot.WhenLost {
 		host.Logger().Warn("Taking a new snapshot, which cannot bring back the deletes in the gap", "cause", err)
 		capture.From = mongodb.Position{Copying: true}
 		err = client.Run(ctx, capture, host, s.newConsumer(offset{form: stored.form}, host.Logger()))
 	}
-	s.interrupted.Store(ctx.Err() == nil && plugin.ClassOf(err, plugin.ClassFatal) == plugin.ClassOutage)
 	if errors.Is(err, mongodb.ErrHistoryLost) {
 		return fmt.Errorf("%w. To copy everything again, without the deletes in the gap, set snapshot.mode=when_needed, or %s", err, mongodb.ResetOffsets)
 	}
 	return err
+}
+
+// begunKey is in the task's memory once one of its positions is stored. From then on the offset says whether to copy.
+type begunKey struct{}
+
+// starter notes begunKey.
+type starter struct{ plugin.SourceHost }
+
+func (s starter) Emit(ctx context.Context, batch *plugin.Batch) error {
+	if len(batch.Positions) > 0 {
+		batch.OnStored = func() { s.Kept().Store(begunKey{}, true) }
+	}
+	return s.SourceHost.Emit(ctx, batch)
 }
 
 func (s *source) prepare(ctx context.Context, client *mongodb.Client, stored offset, host plugin.SourceHost) (mongodb.Capture, error) {
@@ -90,7 +103,8 @@ func (s *source) prepare(ctx context.Context, client *mongodb.Client, stored off
 		From: stored.at, StreamDelay: s.Snapshot.StreamDelay, BatchSize: s.BatchSize,
 	}
 	mode, exists := s.Snapshot, !stored.value.IsNull()
-	mode.Always = mode.Always && !s.interrupted.Load() // An election is no new start.
+	_, begun := host.Kept().Load(begunKey{})
+	mode.Always = mode.Always && !begun // An election or a pause is no new start.
 	if capture.From.Copying, err = mode.Needed(exists, stored.at.Copying); err != nil {
 		return capture, err
 	}

@@ -2,7 +2,6 @@ package dbz
 
 import (
 	"strings"
-	"sync/atomic"
 	"time"
 
 	"go.mongodb.org/mongo-driver/v2/bson"
@@ -34,8 +33,6 @@ type source struct {
 	snapshotFilters map[mongodb.Namespace]bson.Raw
 
 	mergeShardOffsets bool
-	// interrupted says that the last run ended in an outage.
-	interrupted atomic.Bool
 }
 
 func declare(o *plugin.Options) *source {
