@@ -6,6 +6,7 @@ import (
 	"context"
 	"strings"
 	"testing"
+	"time"
 
 	"go.mongodb.org/mongo-driver/v2/bson"
 	"go.mongodb.org/mongo-driver/v2/mongo"
@@ -106,4 +107,13 @@ func TestAlwaysCopiesOnceForEachStartOfTheTask(t *testing.T) {
 	if got := summary(host.Records()); got != "r1" {
 		t.Errorf("got %s", got)
 	}
+}
+
+func TestAResumedSnapshotWithAnOldPositionCatchesUpFirst(t *testing.T) {
+	f := newFixture(t)
+	coll := f.db.Collection("c")
+	stored := f.storedAt(func() { insert(t, coll, 1, 1) })
+	insert(t, coll, 2, 2)
+	time.Sleep(time.Second) // The position must be that old.
+	expect(t, start(t, f.config(rig.Props{"snapshot.mode": "always", "millrace.snapshot.catch.up.ms": "1000"}), stored), "c2 r1 r2")
 }

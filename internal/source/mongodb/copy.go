@@ -69,6 +69,9 @@ type copier struct {
 func (r *run) copyExisting(ctx context.Context) error {
 	digest := sha256.Sum256([]byte(r.Copy.Selection))
 	c := &copier{run: r, resumable: true, state: decodeProgress(r.at.Progress), caughtUp: time.Now()}
+	if at := wallClock(r.at.ClusterTime()); at.Before(c.caughtUp) {
+		c.caughtUp = at // Otherwise a copy that is often interrupted would never catch up.
+	}
 	if !bytes.Equal(c.state.Selection, digest[:8]) {
 		c.state, r.at.Progress = progress{Selection: digest[:8]}, ""
 	}
