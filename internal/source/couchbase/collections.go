@@ -63,7 +63,20 @@ type catalog struct {
 func newCatalog(t *task) *catalog {
 	c := &catalog{task: t, scopes: map[uint32]string{}, collections: map[uint32]*collection{}}
 	c.read(t.bucket.manifest)
+	warnOfAbsent(c, topicKey, t.topics)
+	warnOfAbsent(c, pathKey, t.paths)
 	return c
+}
+
+// warnOfAbsent shows a misspelt collection, which is no fault since it may yet be made.
+func warnOfAbsent[T any](c *catalog, key string, option handler.PerCollection[T]) {
+	absent := maps.Clone(option.Overrides)
+	for _, known := range c.collections {
+		delete(absent, known.Keyspace)
+	}
+	for k := range absent {
+		c.task.host.Logger().Warn(fmt.Sprintf("%s[%s] has no effect until bucket %s has that collection", key, k, c.task.cluster.bucket))
+	}
 }
 
 func (c *catalog) read(manifest gocbcore.Manifest) {

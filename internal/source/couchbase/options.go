@@ -17,6 +17,8 @@ import (
 const (
 	scopeKey       = "couchbase.scope"
 	collectionsKey = "couchbase.collections"
+	topicKey       = "couchbase.topic"
+	pathKey        = "couchbase.jsonpath.filter"
 	pollingKey     = "couchbase.persistence.polling.interval"
 	gapKey         = "millrace.on.gap"
 )
@@ -90,7 +92,7 @@ func (s *source) declareSelection(o *plugin.Options) {
 }
 
 func (s *source) declareRecords(o *plugin.Options, plugins []plugin.Plugin) {
-	s.topics = handler.DeclarePerCollection(o, "couchbase.topic", "${bucket}.${scope}.${collection}",
+	s.topics = handler.DeclarePerCollection(o, topicKey, "${bucket}.${scope}.${collection}",
 		"The topic of a document, with ${bucket}, ${scope} and ${collection} filled in.", func(template string) (string, error) {
 			if template == "" {
 				return "", errors.New("is empty: name a topic")
@@ -114,7 +116,7 @@ func (s *source) declareRecords(o *plugin.Options, plugins []plugin.Plugin) {
 	if t, ok := declareClass[couchbase.FilterType](o, plugins, "couchbase.event.filter", handler.DefaultFilter, "The filter, which chooses the changes to publish."); ok {
 		s.filter = t.New(o)
 	}
-	s.paths = handler.DeclarePerCollection(o, "couchbase.jsonpath.filter", "",
+	s.paths = handler.DeclarePerCollection(o, pathKey, "",
 		"A JSONPath that must select something in a JSON document. Deletions and other documents pass.", handler.ParsePath)
 	s.headers = declareHeaders(o)
 	s.batchSize = min(plugin.BatchRecords, o.Int("couchbase.batch.size.max", 2000, "The most changes in a batch. The worker has a lower limit of its own.", plugin.AtLeast(1)))

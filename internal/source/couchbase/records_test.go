@@ -177,6 +177,16 @@ func TestAWriteOfAttributesAloneRepeatsTheWholeDocument(t *testing.T) {
 	expect(t, values(t, run.AwaitIdle()), `{"n":1}`, `{"n":1}`)
 }
 
+func TestAnOptionOfAnAbsentCollectionIsReported(t *testing.T) {
+	s := small(t, props{"couchbase.jsonpath.filter[app.order]": "$.public", "couchbase.topic[app.orders]": "orders"})
+	s.CreateCollection("app.orders")
+	log := s.readAll(nil).Log()
+	mention(t, log, "WARN", "couchbase.jsonpath.filter[app.order] has no effect")
+	if strings.Contains(log, "couchbase.topic") {
+		t.Errorf("an option that applies was reported: %s", log)
+	}
+}
+
 func TestAWriteToAStagedDocumentIsAChange(t *testing.T) {
 	s := small(t, nil)
 	const before, itsChecksum = `123456789`, "0xe3069283" // the check value of CRC-32C
