@@ -65,6 +65,7 @@ func TestValidationNamesWhatIsWrong(t *testing.T) {
 		mention(t, s.faults(props{c[0]: c[1]}), c[0]+": ", c[2])
 	}
 	mention(t, s.faults(props{"couchbase.seed.nodes": web.Listener.Addr().String(), timeout: "200ms"}), "cannot reach Couchbase", web.Listener.Addr().String())
+	mention(t, s.faults(props{"couchbase.enable.tls": "true"}), "no TLS answers", "11207")
 	s.FailRequests(dcpserver.OpOpen, dcpserver.StatusNoAccess, -1)
 	mention(t, s.faults(nil), "couchbase.username: ", "Data DCP Reader")
 }

@@ -14,6 +14,7 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+	"syscall"
 	"time"
 
 	"github.com/couchbase/gocbcore/v10"
@@ -109,6 +110,9 @@ func (c *cluster) describeAt(ctx context.Context, node string) (*bucket, error) 
 	conn, err := dial(ctx, "tcp", node)
 	if untrusted, ok := errors.AsType[*tls.CertificateVerificationError](err); ok {
 		return nil, faultf(trustPEMKey, "the certificate of %s is not trusted (%v): give the cluster's root certificate, and name the node as its certificate does", node, untrusted.Err)
+	}
+	if _, notTLS := errors.AsType[tls.RecordHeaderError](err); notTLS || errors.Is(err, io.EOF) || errors.Is(err, syscall.ECONNRESET) {
+		return nil, fmt.Errorf("no TLS answers (%w): if that lasts, check the port, usually 11207, and %s", err, tlsKey)
 	}
 	if err != nil {
 		return nil, err
