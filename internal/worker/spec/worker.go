@@ -1,6 +1,7 @@
 package spec
 
 import (
+	"slices"
 	"strings"
 	"time"
 
@@ -60,6 +61,8 @@ func ReadWorker(raw map[string]string, catalog Catalog, declareMore func(*plugin
 		declareMore(o)
 		w.declareClients(o.Group("Kafka clients"))
 	})
+	// The admin client shares the worker's top level and ignores this option, which the worker itself has read.
+	reading.Notices = slices.DeleteFunc(reading.Notices, func(n plugin.Fault) bool { return n.Key == "config.providers" })
 	return w, reading
 }
 
