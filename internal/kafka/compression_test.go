@@ -21,10 +21,17 @@ func jsonWithSchema(random *rand.Rand, id int) []byte {
 
 // BenchmarkCompression is the ground for the default compression.type.
 func BenchmarkCompression(b *testing.B) {
+	compressorOf := func(codec kgo.CompressionCodec) kgo.Compressor {
+		compressor, err := kgo.DefaultCompressor(codec)
+		if err != nil {
+			b.Fatal(err)
+		}
+		return compressor
+	}
 	codecs := []struct {
-		name  string
-		codec kgo.CompressionCodec
-	}{{"lz4", kgo.Lz4Compression()}, {"snappy", kgo.SnappyCompression()}, {"zstd", kgo.ZstdCompression().WithLevel(1)}}
+		name string
+		kgo.Compressor
+	}{{"lz4", &lz4Compressor{}}, {"snappy", compressorOf(kgo.SnappyCompression())}, {"zstd", compressorOf(kgo.ZstdCompression().WithLevel(1))}}
 	for _, records := range []int{5, 500} {
 		random := rand.New(rand.NewPCG(1, 2))
 		var batch []byte
@@ -32,16 +39,12 @@ func BenchmarkCompression(b *testing.B) {
 			batch = append(batch, jsonWithSchema(random, id)...)
 		}
 		for _, c := range codecs {
-			compressor, err := kgo.DefaultCompressor(c.codec)
-			if err != nil {
-				b.Fatal(err)
-			}
-			packed, kind := compressor.Compress(new(bytes.Buffer), batch)
+			packed, kind := c.Compress(new(bytes.Buffer), batch)
 			b.Run(fmt.Sprintf("compress/%s/%d", c.name, records), func(b *testing.B) {
 				var buffer bytes.Buffer
 				for b.Loop() {
 					buffer.Reset()
-					compressor.Compress(&buffer, batch)
+					c.Compress(&buffer, batch)
 				}
 				b.ReportMetric(float64(b.Elapsed())/float64(b.N*records), "ns/record")
 				b.ReportMetric(float64(len(batch))/float64(len(packed)), "ratio")

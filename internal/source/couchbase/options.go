@@ -129,7 +129,7 @@ func (s *source) declareStream(o *plugin.Options) {
 	s.polling = declareDuration(o, pollingKey, "100ms",
 		"How often to ask whether changes are persisted on every copy, or in an ephemeral bucket replicated. With 0 they are published at once, even those that a failover then loses.")
 	const windowKey = "couchbase.flow.control.buffer"
-	s.window = int(declareAmount(o, windowKey, "16m", "How much each node may send to a task ahead of it. A task holds up to half as much again while it waits for persistence.",
+	s.window = int(declareAmount(o, windowKey, "4m", "How much each node may send to a task ahead of it. A task holds up to half as much again while it waits for persistence.",
 		"b, k, m or g", map[string]int64{"b": 1, "k": 1 << 10, "m": 1 << 20, "g": 1 << 30}))
 	if s.window < 1<<10 || s.window > 1<<30 {
 		o.Fault(windowKey, "must be from 1k to 1g")
