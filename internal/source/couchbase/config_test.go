@@ -56,7 +56,7 @@ func TestValidationNamesWhatIsWrong(t *testing.T) {
 		{"couchbase.collection.to.topic", "app.orders", "=topic"},
 		{"couchbase.jsonpath.filter[app.orders]", "$[?(@.a size 2)]", "filter with"},
 		{"couchbase.value.schema", `"string"`, "must be a record"},
-		{"couchbase.flow.control.buffer", "16", "such as 16m"},
+		{"couchbase.flow.control.buffer", "16", "such as 4m"},
 		{"couchbase.flow.control.buffer", "1b", "from 1k to 1g"},
 		{"couchbase.network", "external", "no node has an alternate address"},
 		{polling, "99999999999d", "such as 100ms"},
