@@ -42,14 +42,7 @@ func couchbaseStream(b *bench) scenario {
 		want.add(&kgo.Record{Key: []byte(change.Key), Value: change.Value})
 	}
 	return scenario{
-		peer: peer{name: name, heap: "1g", worker: rig.Props{
-			"plugin.path":                 pluginPath,
-			"producer.compression.type":   "lz4",
-			"producer.batch.size":         "524288",
-			"producer.linger.ms":          "20",
-			"producer.enable.idempotence": "true",
-			"offset.flush.interval.ms":    "1000",
-		}},
+		peer: peer{name: name, heap: "1g", worker: tunedProducer().With(rig.Props{"plugin.path": pluginPath})},
 		newJob: func(t rig.T, name string) job {
 			j := b.topicJob(t, name, rig.Props{
 				"connector.class":          "com.couchbase.connect.kafka.CouchbaseSourceConnector",

@@ -35,15 +35,7 @@ func (b *bench) tableRead(read tableRead) scenario {
 			name:    "a baseline JDBC task on the Java worker",
 			sources: []string{"baseline"},
 			heap:    "768m",
-			worker: rig.Props{
-				"producer.compression.type":                      "lz4",
-				"producer.batch.size":                            "524288",
-				"producer.linger.ms":                             "20",
-				"producer.enable.idempotence":                    "true",
-				"producer.max.in.flight.requests.per.connection": "5",
-				// The worker holds on to every record's offset until it commits.
-				"offset.flush.interval.ms": "1000",
-			},
+			worker:  tunedProducer(),
 		},
 		newJob: func(t rig.T, name string) job {
 			return b.topicJob(t, name+read.topicSuffix, db.ConnectionProps().With(rig.Props{

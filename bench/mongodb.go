@@ -85,15 +85,9 @@ func (b *bench) debeziumMongo(m *rig.Mongo, config rig.Props, clocks string, rea
 	seed := maphash.MakeSeed()
 	var samples [][]byte
 	return scenario{
-		peer: peer{name: "Debezium's MongoDB connector 3.6.1", heap: "768m", worker: rig.Props{
-			"plugin.path":                                    rig.Jars(b, "debezium-mongodb"),
-			"producer.compression.type":                      "lz4",
-			"producer.batch.size":                            "524288",
-			"producer.linger.ms":                             "20",
-			"producer.enable.idempotence":                    "true",
-			"producer.max.in.flight.requests.per.connection": "5",
-			"offset.flush.interval.ms":                       "1000",
-		}},
+		peer: peer{name: "Debezium's MongoDB connector 3.6.1", heap: "768m", worker: tunedProducer().With(rig.Props{
+			"plugin.path": rig.Jars(b, "debezium-mongodb"),
+		})},
 		newJob: func(t rig.T, name string) job {
 			topic := name + ".shop.orders"
 			j := b.topicJob(t, topic, config.With(rig.Props{

@@ -38,6 +38,19 @@ func millraceSide(b *bench, scenario string) side {
 	}
 }
 
+// tunedProducer is the worker tuning of every peer that writes to Kafka.
+func tunedProducer() rig.Props {
+	return rig.Props{
+		"producer.compression.type":                      "lz4",
+		"producer.batch.size":                            "524288",
+		"producer.linger.ms":                             "20",
+		"producer.enable.idempotence":                    "true",
+		"producer.max.in.flight.requests.per.connection": "5",
+		// The worker holds on to every record's offset until it commits.
+		"offset.flush.interval.ms": "1000",
+	}
+}
+
 // peerSide keeps one JVM for all jobs, so that it stays warm.
 func peerSide(b *bench, p peer) side {
 	var worker *rig.Worker

@@ -109,8 +109,8 @@ func (w workload) run(first, last int) {
 	}
 }
 
-// The article's operations, on its config.
-func article(m *rig.Mongo) rig.Props {
+// oldConfig is a config written for Debezium 2.4.
+func oldConfig(m *rig.Mongo) rig.Props {
 	return rig.Props{
 		"name": "src-mongo-debezium-cdc-consultants", "connector.class": "io.debezium.connector.mongodb.MongoDbConnector",
 		"mongodb.connection.string": m.URI(), "mongodb.connection.mode": "replica_set", "mongodb.user": "root", "mongodb.password": "Password1234",
@@ -149,7 +149,7 @@ func TestParity(t *testing.T) {
 		router := rig.Props{"transforms": "lane", "transforms.lane.type": "org.apache.kafka.connect.transforms.RegexRouter", "transforms.lane.regex": ".*", "transforms.lane.replacement": lane + ".$0"}
 		config := rig.WorkerConfig{
 			Worker:     kafka.WorkerProps(t).With(rig.Props{"plugin.path": rig.Jars(t, "debezium-mongodb"), "offset.flush.interval.ms": "200"}),
-			Connectors: []rig.Props{article(m).With(router)},
+			Connectors: []rig.Props{oldConfig(m).With(router)},
 		}
 		for name, more := range parityConfigs(db.Name()) {
 			config.Connectors = append(config.Connectors, connector(m, db).With(rig.Props{"name": name, "topic.prefix": name}).With(more).With(router))
@@ -158,7 +158,7 @@ func TestParity(t *testing.T) {
 	}
 	phase := func(javaLane, ourLane string, done func(lane string) error) {
 		t.Helper()
-		// Debezium no longer takes the article's connection mode.
+		// Debezium no longer takes that connection mode.
 		forJava := lanes[javaLane]
 		forJava.Connectors = append([]rig.Props{forJava.Connectors[0].With(rig.Props{"mongodb.connection.mode": "sharded"})}, forJava.Connectors[1:]...)
 		java, ours := rig.StartJavaWorker(t, forJava), rig.StartMillraceWorker(t, lanes[ourLane])
@@ -217,7 +217,7 @@ func TestParity(t *testing.T) {
 	}
 	compare(t, "heartbeats", read("a.__debezium-heartbeat.plain")[:1], read("b.__debezium-heartbeat.plain")[:1])
 	if got := strings.Join(regexp.MustCompile(`"op":"\w"`).FindAllString(strings.Join(topics["a"+consultantsTopic], ""), -1), ""); strings.NewReplacer(`"op":`, "", `"`, "").Replace(got) != "rrrrrrrrrrcucdcc" {
-		t.Errorf("the article's operations are %s", got)
+		t.Errorf("the consultants' operations are %s", got)
 	}
 	for _, lane := range []string{"a", "b"} {
 		all := strings.Join(topics[lane+".halted.parity.halted"], "")
