@@ -45,6 +45,18 @@ func TestSkippedChangesAreCountedAndStopNothing(t *testing.T) {
 	}
 }
 
+func TestADeadLettersPositionShowsNoSecret(t *testing.T) {
+	h := newHarness(t)
+	h.counting(1, 1, func(b *plugin.Batch) error {
+		at := plugin.Position{Partition: object("ns", data.String("db://ann:hunter22@host"))}
+		b.Skipped = []plugin.Skipped{{Position: at, Reason: errors.New("it is odd")}}
+		return nil
+	})
+	h.createSource(props{"errors.tolerance": "all", "login": "hunter22"})
+	h.eventually("all is stored", func() bool { return h.stored() == 1 })
+	mustEqual(t, "the position", headerOf(h.records("source.dlq")[0], "__millrace.errors.position"), `{"partition":{"ns":"db://ann:[hidden]@host"},"offset":null}`)
+}
+
 func TestASourcesMemoryOutlastsOutagesAndPausesButNotARestart(t *testing.T) {
 	h := newHarness(t)
 	remembered := make(chan bool, 8)

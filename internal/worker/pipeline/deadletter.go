@@ -95,15 +95,17 @@ func show(schema *data.Schema, v data.Value) []byte {
 	return text
 }
 
-func describePositions(positions ...plugin.Position) string {
+// describe words positions without secrets, since a partition may hold a connection string.
+func (p *postOffice) describe(positions ...plugin.Position) string {
 	var list []data.Value
-	for _, p := range positions {
-		list = append(list, data.Map([]data.Value{data.String("partition"), p.Partition, data.String("offset"), p.Offset}))
+	for _, at := range positions {
+		list = append(list, data.Map([]data.Value{data.String("partition"), at.Partition, data.String("offset"), at.Offset}))
 	}
+	all := data.Array(list)
 	if len(list) == 1 {
-		return string(show(nil, list[0]))
+		all = list[0]
 	}
-	return string(show(nil, data.Array(list)))
+	return p.task.Redactor.Text(string(show(nil, all)))
 }
 
 func header(name, text string) kgo.RecordHeader {
@@ -130,7 +132,7 @@ func (p *postOffice) verdict(l *letter) (send bool, stop error) {
 // skipped counts a change that the source passed over, and returns its dead letter if the config asks for such.
 func (p *postOffice) skipped(ctx context.Context, to *producer, s *plugin.Skipped) (*kgo.Record, error) {
 	c := p.task.Connector
-	l := sourceLetter(&s.Record, describePositions(s.Position), &failure{stage: stagePoll, class: c.TaskClass, err: s.Reason, hidden: hiddenBy(c.Steps)})
+	l := sourceLetter(&s.Record, p.describe(s.Position), &failure{stage: stagePoll, class: c.TaskClass, err: s.Reason, hidden: hiddenBy(c.Steps)})
 	p.task.Monitor.Skipped.Add(1)
 	if !p.policy.Tolerate {
 		p.count(l, "skipped (errors.tolerance=all would keep it as a dead letter): change")

@@ -152,7 +152,7 @@ func (s *sender) admit(ctx context.Context, j *job, i int, openTopic func(string
 	if j.batch.Locate != nil {
 		positions = []plugin.Position{j.batch.Locate(int(j.items[i].source))}
 	}
-	l := sourceLetter(&j.records[i], describePositions(positions...), f)
+	l := sourceLetter(&j.records[i], s.post.describe(positions...), f)
 	send, stop := s.post.verdict(l)
 	if !send {
 		return nil, stop
