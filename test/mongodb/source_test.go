@@ -229,12 +229,14 @@ func TestBadInput(t *testing.T) {
 	}
 	expect(t, start(t, f.config(login("reader", "secret")), nil), "r1")
 
+	standalone := rig.StartMongoStandalone(t).URI()
 	for want, more := range map[string]rig.Props{
+		"is a standalone":         {"mongodb.connection.string": standalone + "?heartbeatFrequencyMS=3600000"},
 		"refused the login":       login("reader", "wrong"),
 		"readAnyDatabase":         login("idle", "secret"),
 		"role read on database":   login("idle", "secret").With(rig.Props{"capture.scope": "database", "capture.target": f.db.Name()}),
 		"replica set rs0, not rs": {"mongodb.connection.string": f.m.LoginURI() + "1"},
-		"--replSet":               {"mongodb.connection.string": rig.StartMongoStandalone(t).URI() + "?replicaSet=rs0"},
+		"--replSet":               {"mongodb.connection.string": standalone + "?replicaSet=rs0"},
 	} {
 		faults, err := newSource(t, f.config(more)).Check(t.Context())
 		contains(t, fmt.Sprint(faults, err), want)

@@ -102,8 +102,11 @@ func (c *Connection) settings() (*options.ClientOptions, error) {
 // Close ends the connections.
 func (c *Client) Close() {
 	ctx, cancel := context.WithTimeout(context.Background(), closeTimeout)
-	defer cancel()
-	_ = c.mongo.Disconnect(ctx) // The server times out what is left.
+	go func() {
+		defer cancel()
+		_ = c.mongo.Disconnect(ctx) // The server times out what is left.
+	}()
+	<-ctx.Done() // Whatever its context says, Disconnect may wait out a heartbeat that has just begun.
 }
 
 // closeTimeout bounds a farewell to a server that may be gone.
