@@ -83,7 +83,7 @@ func (c *Connection) explain(err error, doing string, scope Namespace) error {
 	case code == codeUnauthorized:
 		role := fmt.Sprintf("read on database %s", scope.Database)
 		if scope.Database == "" {
-			role = "readAnyDatabase, or capture one database only"
+			role = "readAnyDatabase, or, if just one database is captured, read on that database"
 		}
 		return problemf(c.loginKey(), "MongoDB does not allow %s %s: log in as a user with the role %s", doing, scope.label(), role)
 	case retry:

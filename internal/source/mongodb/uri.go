@@ -20,6 +20,8 @@ type URI struct {
 	Hosts []string
 	// ReplicaSet is the name that the string asks for, or "".
 	ReplicaSet string
+	// AuthSource is the database that the string names for the login, or "".
+	AuthSource string
 	// TLS says that the string asks for TLS.
 	TLS bool
 
@@ -42,6 +44,9 @@ func ParseURI(o *plugin.Options, key, text string) URI {
 		return u
 	}
 	u.Hosts, u.ReplicaSet, u.TLS = parsed.Hosts, parsed.ReplicaSet, parsed.SSL || srv && !parsed.SSLSet
+	if parsed.AuthSourceSet {
+		u.AuthSource = parsed.AuthSource
+	}
 	for _, name := range slices.Sorted(maps.Keys(parsed.UnknownOptions)) {
 		switch {
 		case name == "tlsallowinvalidhostnames" || name == "sslinvalidhostnameallowed":

@@ -175,3 +175,18 @@ func TestFaults(t *testing.T) {
 		}
 	}
 }
+
+func TestOptionsWithoutEffectAreNamed(t *testing.T) {
+	for want, more := range map[string]props{
+		"capture.scope":                 {"capture.target": "sales"},
+		"cursor.oversize.handling.mode": {"cursor.oversize.skip.threshold": "5"},
+		"mongodb.authsource":            {"mongodb.user": "u", "mongodb.connection.string": "mongodb://127.0.0.1/?authSource=sales"},
+		"unencrypted":                   {"mongodb.ssl.truststore": "trust.p12"},
+	} {
+		o := plugin.NewOptions(withBase(more))
+		declare(o)
+		if faults, notices := o.Finish(); len(faults)+len(notices) != 1 || !strings.Contains(faults.Error()+notices.Error(), want) {
+			t.Errorf("%v gave %v and %v", more, faults, notices)
+		}
+	}
+}

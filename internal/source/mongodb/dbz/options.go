@@ -72,11 +72,14 @@ func declareConnection(o *plugin.Options) *mongodb.Connection {
 	}
 	if login.Username != "" {
 		c.Login, c.LoginKey = &login, userKey
+		if c.URI.AuthSource != "" && c.URI.AuthSource != login.AuthSource {
+			o.Notice(key, "has authSource, which has no effect on %s: set mongodb.authsource", userKey)
+		}
 	} else if login.Password != "" {
 		o.Fault(userKey, "is required with mongodb.password")
 	}
 	debezium.Only(o, "mongodb.authentication.class", "io.debezium.connector.mongodb.connection.DefaultMongoDbAuthProvider",
-		"The class that logs in. Only the built-in one is available; authMechanism in the connection string picks other ways.")
+		"The class that logs in. Only the built-in one is available; for other ways, give the user and authMechanism in the connection string.")
 
 	c.Options = options.Client().
 		SetConnectTimeout(o.Millis("mongodb.connect.timeout.ms", 10*time.Second, "How long to wait for a new connection.")).
@@ -95,6 +98,8 @@ func declareConnection(o *plugin.Options) *mongodb.Connection {
 	keys := store("mongodb.ssl.keystore", "The file with the client's key and certificate.")
 	if useTLS || c.URI.TLS {
 		c.TLS = c.URI.LoadTLS(o, trust, keys, anyHostName)
+	} else if trust.Path != "" || keys.Path != "" {
+		o.Fault("mongodb.ssl.enabled", "is false, so the mongodb.ssl stores would go unused and the data unencrypted: set it to true, or remove them")
 	}
 
 	o.Ignore("a sharded cluster is always read through its routers", "mongodb.connection.mode", "mongodb.connection.string.shard.params", "mongodb.poll.interval.ms")
@@ -116,6 +121,9 @@ func (s *source) declareFilters(o *plugin.Options) {
 	target := mongodb.ParseNamespace(o.String(targetKey, "", "The database, or the database.collection, that capture.scope means."))
 	switch {
 	case scope == "deployment":
+		if target.Database != "" {
+			o.Notice(targetKey, "has no effect unless capture.scope is database or collection")
+		}
 	case target.Database == "" || (target.Collection == "") != (scope == "database"):
 		o.Fault(targetKey, "must name one %s, since capture.scope is %s: write sales for a database, or sales.orders for a collection", scope, scope)
 	default:
@@ -155,6 +163,8 @@ func (s *source) declareStream(o *plugin.Options) {
 		if s.skipAbove = threshold; threshold == 0 {
 			o.Fault(thresholdKey, "must be above 0, since cursor.oversize.handling.mode is skip")
 		}
+	} else if threshold > 0 {
+		o.Notice(thresholdKey, "has no effect unless cursor.oversize.handling.mode is skip")
 	}
 	s.mergeShardOffsets = o.Bool(mergeKey, false, "Whether to resume from the oldest of the offsets that Debezium kept for each shard before 2.6. Later changes may repeat.",
 		plugin.Formerly("mongodb.allow.offset.invalidation"))
