@@ -117,3 +117,15 @@ func TestAResumedSnapshotWithAnOldPositionCatchesUpFirst(t *testing.T) {
 	time.Sleep(time.Second) // The position must be that old.
 	expect(t, start(t, f.config(rig.Props{"snapshot.mode": "always", "millrace.snapshot.catch.up.ms": "1000"}), stored), "c2 r1 r2")
 }
+
+func TestARenameThatIsNotCopiedIsReported(t *testing.T) {
+	f := newFixture(t)
+	name := f.db.Name() + ".c"
+	insert(t, f.db.Collection("staging"), 1, 1)
+	run := start(t, f.config(rig.Props{"collection.include.list": name, "snapshot.mode": "no_data"}), nil)
+	expect(t, run, "")
+	f.m.Admin(t, "renameCollection", f.db.Name()+".staging", "to", name)
+	insert(t, f.db.Collection("c"), 2, 2)
+	expect(t, run, "c2")
+	contains(t, run.Log(), "the topic lacks its documents", name)
+}

@@ -110,6 +110,9 @@ func (c *consumer) Events(events []bson.Raw) (*plugin.Batch, error) {
 		if err != nil {
 			return nil, plugin.Fatal(err)
 		}
+		if e.to.Type != 0 && !c.Snapshot.Initially {
+			c.reportArrival(mongodb.NamespaceOf(e.to))
+		}
 		switch op := operationOf(e.operation); {
 		case coll == nil || c.Skips(op):
 		case op == "":
@@ -217,6 +220,12 @@ func (c *consumer) reportRemoval(w *watched, e *event) {
 		c.log.Warn("A captured collection was dropped"+consequence, "collection", w.name)
 	case "rename":
 		c.log.Warn("A captured collection was renamed"+consequence, "collection", w.name, "to", mongodb.NamespaceOf(e.to).String())
+	}
+}
+
+func (c *consumer) reportArrival(ns mongodb.Namespace) {
+	if captured, _ := c.captures(ns); captured { // A pattern's failure stops the task at that collection's first change.
+		c.log.Warn("A collection was renamed to a captured name, and snapshot.mode allows no copy, so the topic lacks its documents", "collection", ns.String())
 	}
 }
 
