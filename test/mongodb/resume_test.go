@@ -129,3 +129,17 @@ func TestARenameThatIsNotCopiedIsReported(t *testing.T) {
 	expect(t, run, "c2")
 	contains(t, run.Log(), "the topic lacks its documents", name)
 }
+
+// Run this with MILLRACE_TEST_MONGODB=5.0 too: there the reply that closes the cursor has no token of its own.
+func TestTheStreamOutlivesAnInvalidationThatItsFilterHides(t *testing.T) {
+	f := newFixture(t)
+	coll := f.db.Collection("c")
+	insert(t, coll, 1, 1)
+	run := start(t, f.config(rig.Props{"collection.include.list": f.db.Name() + ".c," + f.db.Name() + ".d"}), nil)
+	expect(t, run, "r1")
+	for id := 2; id <= 3; id++ {
+		rig.Must(t, f.db.Drop(t.Context()))
+		insert(t, coll, id, id)
+	}
+	expect(t, run, "r1 c2 c3")
+}

@@ -116,6 +116,7 @@ func (f *follower) read(ctx context.Context) (page, error) {
 			return page{}, err
 		}
 	}
+	previous := f.cursor.pages.PostBatchResumeToken()
 	events, err := f.cursor.next(ctx)
 	if err != nil {
 		return page{}, err
@@ -125,11 +126,16 @@ func (f *follower) read(ctx context.Context) (page, error) {
 	}
 	token, ended := bson.Raw(bytes.Clone(f.cursor.pages.PostBatchResumeToken())), f.cursor.ended()
 	if ended {
-		if n := len(events) - 1; n >= 0 && isOperation(events[n], "invalidate") {
-			token, events = tokenOfEvent(events[n]), events[:n]
+		f.close(ctx)
+		if seen := invalidation(events); seen != nil {
+			token = seen
+		} else if bytes.Equal(token, previous) {
+			if token, err = f.findInvalidation(ctx); err != nil {
+				return page{}, err
+			}
 		}
 		f.invalidated = token
-		f.close(ctx)
+		events = slices.DeleteFunc(events, func(event bson.Raw) bool { return bytes.Equal(tokenOfEvent(event), token) })
 	}
 	switch {
 	case token != nil && len(f.fragments) == 0 && !bytes.Equal(token, f.invalidated):
@@ -140,6 +146,34 @@ func (f *follower) read(ctx context.Context) (page, error) {
 		}
 	}
 	return page{events, f.at.Token}, nil
+}
+
+// invalidation returns the token of the event that ends a stream, if events end with it.
+func invalidation(events []bson.Raw) bson.Raw {
+	if n := len(events); n > 0 && isOperation(events[n-1], "invalidate") {
+		return tokenOfEvent(events[n-1])
+	}
+	return nil
+}
+
+// findInvalidation reads on without the pipeline, which hid that event. Older servers then give no token for it.
+func (f *follower) findInvalidation(ctx context.Context) (bson.Raw, error) {
+	bare := follower{client: f.client, at: f.at, invalidated: f.invalidated, stream: Stream{
+		Scope: f.stream.Scope, ShowExpandedEvents: f.stream.ShowExpandedEvents, Pipeline: []bson.D{Stage("$project", Stage("operationType", 1))},
+	}}
+	if err := bare.open(ctx); err != nil {
+		return nil, err
+	}
+	defer bare.close(ctx)
+	for {
+		events, err := bare.cursor.next(ctx)
+		if token := invalidation(events); token != nil || err != nil {
+			return token, err
+		}
+		if bare.cursor.ended() {
+			return nil, errors.New("the server closed the change stream")
+		}
+	}
 }
 
 // adapt changes the stream so that opening it again may get past err, or else explains err.
