@@ -247,3 +247,13 @@ func TestBadInput(t *testing.T) {
 		t.Errorf("an absent server is no outage: %v", err)
 	}
 }
+
+func TestATextSearchFiltersASnapshotInChunks(t *testing.T) {
+	f := newFixture(t)
+	coll, name := f.db.Collection("c"), f.db.Name()+".c"
+	insert(t, coll, 1, 100)
+	did(t)(coll.InsertOne(t.Context(), doc("_id", 101, "text", "red")))
+	did(t)(coll.Indexes().CreateOne(t.Context(), mongo.IndexModel{Keys: doc("text", "text")}))
+	const key = "snapshot.collection.filter.overrides"
+	expect(t, start(t, f.config(rig.Props{"millrace.snapshot.chunk.size": "20", key: name, key + "." + name: `{$text: {$search: "red"}}`}), nil), "r101")
+}

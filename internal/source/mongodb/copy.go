@@ -271,7 +271,12 @@ func (c *copier) readChunk(ctx context.Context, chunk int, notBefore bson.Timest
 	if c.Copy.AllowDiskUse {
 		settings.SetAllowDiskUse(true)
 	}
-	pipeline := slices.Concat(c.state.Bounds.stages(chunk), c.stages(ns))
+	// A query with $text must come first, and the server joins two in a row.
+	stages, queries := c.stages(ns), 0
+	if len(stages) > 0 && stages[0][0].Key == "$match" {
+		queries = 1
+	}
+	pipeline := slices.Concat(stages[:queries], c.state.Bounds.stages(chunk), stages[queries:])
 	err = c.client.scan(mongo.NewSessionContext(ctx, session), ns, pipeline, settings, c.Copy.FetchSize, func(docs []bson.Raw) error {
 		for len(docs) > 0 {
 			n := c.batchLength(docs)
