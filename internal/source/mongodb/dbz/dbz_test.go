@@ -114,6 +114,17 @@ func TestFieldRules(t *testing.T) {
 	}
 }
 
+func TestFieldRulesOfACollectionWithADot(t *testing.T) {
+	s := configure(t, props{"field.exclude.list": "d.fs.files.secret,d.*.files.n"})
+	doc := must(bsonjson.ParseDocument(nil, []byte(`{"secret": 1, "n": 2, "files": {"secret": 3}}`)))
+	for ns, want := range (props{"d.fs.files": `{"n": 2, "files": {"secret": 3}}`, "d.fs": `{"secret": 1, "n": 2, "files": {}}`}) {
+		filtered := must(new(fieldFilter).document(must(s.describe(mongodb.ParseNamespace(ns))).rules, doc, false))
+		if got := string(must(changesStyle.AppendDocument(nil, filtered))); got != want {
+			t.Errorf("%s gives %s, not %s", ns, got, want)
+		}
+	}
+}
+
 func TestScope(t *testing.T) {
 	found := []mongodb.Collection{{Namespace: mongodb.ParseNamespace("Sales.orders")}}
 	for _, c := range []struct{ databases, collections, want string }{

@@ -3,6 +3,7 @@ package dbz
 import (
 	"bytes"
 	"fmt"
+	"regexp"
 	"slices"
 	"strings"
 
@@ -29,12 +30,19 @@ func declareFieldRules(o *plugin.Options) (rules []fieldRule) {
 			o.Fault(key, "%q is not of the form %s", item, form)
 			return
 		}
-		namespaces, err := java.CompileRegex("(?i)" + strings.ReplaceAll(parts[0]+`\.`+parts[1], "*", ".*"))
-		if err != nil {
-			o.Fault(key, "%q does not start with a database and a collection: %v", item, err)
-			return
+		// A collection's name may hold dots, so each later dot may be the one before the field.
+		pattern := "(?i)" + strings.ReplaceAll(parts[0]+`\.`+parts[1], "*", ".*")
+		for path := parts[2:]; len(path) > 0; path = path[1:] {
+			namespaces, err := java.CompileRegex(pattern)
+			if err != nil {
+				o.Fault(key, "%q does not start with a database and a collection: %v", item, err)
+				return
+			}
+			if rules = append(rules, fieldRule{namespaces, path, newName}); strings.Contains(parts[1], "*") {
+				return // That covers dots already.
+			}
+			pattern += regexp.QuoteMeta("." + path[0])
 		}
-		rules = append(rules, fieldRule{namespaces, parts[2:], newName})
 	}
 	const excludeKey, renameKey = "field.exclude.list", "field.renames"
 	for _, item := range o.List(excludeKey, "", "The fields to leave out, each as database.collection.field.nested. The database and the collection may hold * for any text.",
