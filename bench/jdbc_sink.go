@@ -20,7 +20,7 @@ func jdbcSink(b *bench) scenario {
 	return scenario{
 		peer: peer{
 			name: "Debezium 3.5's JDBC sink on the Java worker",
-			heap: "512m",
+			heap: "256m",
 			worker: rig.Props{
 				"plugin.path":               rig.Jars(b, "debezium-jdbc"),
 				"consumer.max.poll.records": "5000",

@@ -1,7 +1,6 @@
 package worker
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -16,7 +15,7 @@ import (
 )
 
 // Positions returns where a connector stands. A sink's are in Connect's form:
-// {kafka_topic, kafka_partition} and {kafka_offset}.
+// {kafka_topic, kafka_partition} and {kafka_offset}. Passwords in a source's partitions are masked.
 func (w *Worker) Positions(ctx context.Context, name string) (positions []plugin.Position, err error) {
 	c, err := w.find(name)
 	if err != nil {
@@ -31,9 +30,42 @@ func (w *Worker) Positions(ctx context.Context, name string) (positions []plugin
 	}
 	stored, err := w.Offsets.Load(ctx, name)
 	for _, id := range slices.Sorted(maps.Keys(stored)) {
-		positions = append(positions, stored[id])
+		positions = append(positions, plugin.Position{Partition: c.shownPartition(stored[id].Partition), Offset: stored[id].Offset})
 	}
 	return positions, err
+}
+
+// shownPartition masks the passwords in a partition: some connectors put a whole connection string there.
+func (c *connector) shownPartition(partition data.Value) data.Value {
+	if partition.IsNull() {
+		return partition
+	}
+	pairs := slices.Clone(partition.Items())
+	for i, item := range pairs {
+		if item.Kind() == data.KindString {
+			pairs[i] = data.String(c.reading.Secrets.MaskValue("", item.Text()))
+		}
+	}
+	return data.Map(pairs)
+}
+
+// unmasked gives positions the stored partitions that their masked ones stand for.
+func (c *connector) unmasked(positions []plugin.Position, stored plugin.Positions) (meant []plugin.Position) {
+	shownAs := map[string][]data.Value{}
+	for _, p := range stored {
+		id := plugin.PartitionID(c.shownPartition(p.Partition))
+		shownAs[id] = append(shownAs[id], p.Partition)
+	}
+	for _, p := range positions {
+		partitions := shownAs[plugin.PartitionID(p.Partition)]
+		if partitions == nil {
+			meant = append(meant, p)
+		}
+		for _, partition := range partitions {
+			meant = append(meant, plugin.Position{Partition: partition, Offset: p.Offset})
+		}
+	}
+	return meant
 }
 
 // AlterPositions moves a stopped connector. A null offset forgets its partition.
@@ -50,7 +82,11 @@ func (w *Worker) AlterPositions(ctx context.Context, name string, positions []pl
 		if err != nil {
 			return err
 		}
-		return w.Offsets.Save(ctx, name, positions)
+		stored, err := w.Offsets.Load(ctx, name)
+		if err != nil {
+			return err
+		}
+		return w.Offsets.Save(ctx, name, c.unmasked(positions, stored))
 	})
 }
 
@@ -73,11 +109,15 @@ func (w *Worker) ResetPositions(ctx context.Context, name string) error {
 		if c.spec.Sink != nil {
 			return c.withGroup(ctx, func(ctx context.Context, g group) error { return g.delete(ctx) })
 		}
-		positions, err := w.Positions(ctx, name)
-		for i := range positions {
-			positions[i].Offset = data.Value{}
+		stored, err := w.Offsets.Load(ctx, name)
+		if err != nil {
+			return err
 		}
-		return cmp.Or(err, w.Offsets.Save(ctx, name, positions))
+		var forgotten []plugin.Position
+		for _, p := range stored {
+			forgotten = append(forgotten, plugin.Position{Partition: p.Partition})
+		}
+		return w.Offsets.Save(ctx, name, forgotten)
 	})
 }
 

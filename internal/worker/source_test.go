@@ -287,3 +287,28 @@ func TestRecordWithoutKeyForACompactedTopicIsBadAlone(t *testing.T) {
 	mustEqual(t, "the topic", numbersIn(t, h.records("out")), upTo(5, 3))
 	mustContain(t, headerOf(h.records("source.dlq")[0], "__connect.errors.exception.message"), "has no key")
 }
+
+func TestPasswordInAPartitionIsMaskedAndThePositionCanStillBeMoved(t *testing.T) {
+	h := newHarness(t)
+	partition := object("ns", data.String("mongodb://reader:hunter22@db/shop.orders"))
+	h.run = func(ctx context.Context, _ string, host plugin.SourceHost) error {
+		return host.Emit(ctx, &plugin.Batch{Positions: []plugin.Position{{Partition: partition, Offset: positionAt(1).Offset}}})
+	}
+	stored := func() plugin.Positions {
+		positions, err := h.offsets.Load(t.Context(), "source")
+		must(t, err)
+		return positions
+	}
+	h.createSource(nil)
+	h.eventually("it is stored", func() bool { return len(stored()) == 1 })
+	must(t, h.SetTarget(t.Context(), "source", worker.Stopped))
+	shown, err := h.Positions(t.Context(), "source")
+	must(t, err)
+	mustEqual(t, "shown", shown[0].Partition, object("ns", data.String("mongodb://reader:[hidden]@db/shop.orders")))
+
+	shown[0].Offset = positionAt(7).Offset
+	must(t, h.AlterPositions(t.Context(), "source", shown))
+	mustEqual(t, "partitions and offset", []int{len(stored()), numberOf(stored().Offset(partition))}, []int{1, 7})
+	must(t, h.ResetPositions(t.Context(), "source"))
+	mustEqual(t, "partitions after a reset", len(stored()), 0)
+}
