@@ -33,7 +33,7 @@ golden:
 docs:
 	go test -run TestOptionReferenceIsCurrent . -rewrite-docs
 
-# BENCH=name,name picks scenarios; docs/testing.md has the other settings.
+# BENCH=name,name picks scenarios; docs/performance.md has the other settings.
 bench:
 	go run ./bench
 

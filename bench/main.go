@@ -1,6 +1,6 @@
 // Command bench runs Millrace and a tuned Java peer in turn on the same broker,
 // data and connector settings, checks that both delivered the same records, and
-// prints medians and ratios. It needs Linux; docs/testing.md has the settings.
+// prints medians and ratios. It needs Linux; docs/performance.md has the settings.
 //
 // A scenario is one file with one function, named in [scenarios].
 package main
