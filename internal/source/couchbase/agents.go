@@ -5,7 +5,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"sync"
 	"time"
 
 	"github.com/couchbase/gocbcore/v10"
@@ -62,7 +61,7 @@ func (s *source) connect(ctx context.Context, b *bucket) (a *agents, err error) 
 		return nil, err
 	}
 	if a.dcp, err = gocbcore.CreateDcpAgent(&dcpConfig, connectionName(s.name), flags); err != nil {
-		a.kv.Close()
+		closeAll(a.kv.Close)
 		return nil, err
 	}
 	deadline := time.Now().Add(s.cluster.timeout)
@@ -108,11 +107,25 @@ func explain(doing string, err error) error {
 	return plugin.Outage(fmt.Errorf("%s: %w", doing, err))
 }
 
-func (a *agents) close() {
-	var closing sync.WaitGroup
-	closing.Go(func() { a.dcp.Close() })
-	closing.Go(func() { a.kv.Close() })
-	closing.Wait()
+// closePatience bounds the wait for gocbcore. If a socket drops at the wrong moment of a login,
+// its bootstrap never ends and neither does Close; the task must go on to its next run all the same.
+const closePatience = 3 * time.Second
+
+func (a *agents) close() { closeAll(a.dcp.Close, a.kv.Close) }
+
+func closeAll(closers ...func() error) {
+	closed := make(chan error, len(closers))
+	for _, closeOne := range closers {
+		go func() { closed <- closeOne() }()
+	}
+	giveUp := time.After(closePatience)
+	for range closers {
+		select {
+		case <-closed:
+		case <-giveUp:
+			return
+		}
+	}
 }
 
 // nodes returns the addresses of the nodes that are connected.

@@ -30,6 +30,7 @@ type simulation struct {
 
 func (s *simulation) start(stored plugin.Positions) {
 	s.config["couchbase.batch.size.max"] = strconv.Itoa(1 + s.random.IntN(8))
+	s.config[timeout] = "10s" // a dropped socket can leave the library's login hanging until then
 	s.run = plugintest.Start(s.t, s.source(), 1+s.random.IntN(2), &plugintest.Host{Positions: stored})
 }
 
