@@ -21,6 +21,10 @@ type Record struct {
 	Key         Value
 	ValueSchema *Schema
 	Value       Value
+	// Before is the row that a tombstone removes or that the value replaces, where a
+	// transform knows it. A sink finds the old key in it. It never reaches the wire.
+	BeforeSchema *Schema
+	Before       Value
 	// Headers may be shared between records: replace the slice, never change it.
 	Headers []Header
 	// Origin is where a sink's record was read, whatever transforms made of it.
