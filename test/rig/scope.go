@@ -78,6 +78,7 @@ type Shared struct {
 	scope    Scope
 	mu       sync.Mutex
 	postgres *Postgres
+	mysql    *MySQL
 	kafka    *Kafka
 }
 
@@ -90,6 +91,17 @@ func (s *Shared) Postgres(t T) *Postgres {
 		s.postgres = StartPostgres(s.Outlive(t), nil)
 	}
 	return s.postgres
+}
+
+// MySQL returns the shared server, starting it on first use.
+func (s *Shared) MySQL(t T) *MySQL {
+	t.Helper()
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if s.mysql == nil {
+		s.mysql = StartMySQL(s.Outlive(t), nil)
+	}
+	return s.mysql
 }
 
 // Kafka returns the shared broker, starting it on first use.
