@@ -3,7 +3,6 @@ package sqldb
 import (
 	"context"
 	"errors"
-	"time"
 
 	"github.com/millrace-cdc/millrace/data"
 )
@@ -29,13 +28,26 @@ type Loader interface {
 	// Apply writes the sets in order, in one transaction. A bad record's index,
 	// if it is known, is that of its set. If a table is no longer as it was
 	// inspected, nothing is written, and the error may be [ErrChanged] or any other.
+	// The bad record of a foreign key, at either of its ends, wraps [ErrForeignKey].
 	Apply(ctx context.Context, sets []Set) error
 	// Close releases what the loader holds, and then closes its connection.
 	Close()
 }
 
-// ErrChanged says that a table was altered since it was inspected.
-var ErrChanged = errors.New("a table was altered while it was being written")
+// ArrayLoader is the Loader of a database with array columns. No other is given arrays.
+type ArrayLoader interface {
+	// HoldsArrays reports whether a column of a destination is an array.
+	HoldsArrays(d Destination, column int) bool
+}
+
+var (
+	// ErrChanged says that a table was altered since it was inspected.
+	ErrChanged = errors.New("a table was altered while it was being written")
+	// ErrForeignKey says that a row's parent is missing, or that its children are still there.
+	ErrForeignKey = errors.New("a foreign key is violated")
+	// ErrUnmatched is the bad record of a set with MustMatch that found too few rows.
+	ErrUnmatched = errors.New("the table has no row with the record's key")
+)
 
 // Right is a privilege, under its name in GRANT.
 type Right string
@@ -70,26 +82,6 @@ type Layout struct {
 	Linked bool
 }
 
-// Input is a member of a record on its way to a column.
-type Input struct {
-	// Name is the column's name.
-	Name   string
-	Schema *data.Schema
-	// Tick is the unit of a number or string that counts time since the epoch, or 0.
-	Tick time.Duration
-}
-
-// Logical returns the logical type of the field's values.
-func (f Input) Logical() data.Logical {
-	if f.Tick != 0 {
-		return data.LogicalTimestamp
-	}
-	return f.Schema.Logical()
-}
-
-// IsTemporal reports whether the field holds dates, times or timestamps.
-func (f Input) IsTemporal() bool { return f.Logical() >= data.LogicalDate }
-
 // Op is what a statement does with each row.
 type Op uint8
 
@@ -99,6 +91,11 @@ const (
 	OpUpsert
 	OpUpdate
 	OpDelete
+	// OpMove gives rows new keys, one row after another. The fields are the old key
+	// and then the new one, so each column occurs twice. See [MoveStatements].
+	OpMove
+	// OpClear deletes all rows, within the transaction. It has no fields, and its set has one empty row.
+	OpClear
 )
 
 // Shape is an operation and the values that each of its rows holds.
@@ -107,7 +104,7 @@ type Shape struct {
 	// Fields are the row's values, and Columns the position of each one's column in the table.
 	Fields  []Input
 	Columns []int
-	// Keys is how many fields, from the first, make the key.
+	// Keys is how many fields, from the first, make the key. That of an upsert is one of Layout.Unique.
 	Keys int
 }
 
@@ -123,8 +120,11 @@ type Statement struct {
 }
 
 // Set is the rows of one statement, with their values fitted. Except in an
-// insert, no two of them have equal keys.
+// insert or a move, no two of them have equal keys.
 type Set struct {
 	*Statement
 	Rows [][]data.Value
+	// MustMatch makes an update fail with [ErrUnmatched] if it finds fewer rows than
+	// the set has. A row that it finds and leaves as it was counts as found.
+	MustMatch bool
 }

@@ -78,3 +78,25 @@ func (columnType ColumnType) AddColumn(id TableID, f Input) (string, error) {
 	definition, err := columnType.define(f, false)
 	return "ALTER TABLE " + id.Quoted() + " ADD COLUMN " + definition, err
 }
+
+// MoveStatements returns the two statements to run in turn for each row of an [OpMove].
+// The first deletes the old row if another has the new key, as when records are delivered again.
+// Names are the quoted columns of the key. Given returns the parameter for one of the
+// row's values in statement 0 or 1, and is called in the order of the text.
+func MoveStatements(table string, names []string, given func(statement, field int) string) [2]string {
+	terms := func(statement, first int, separator string) string {
+		terms := make([]string, len(names))
+		for i, name := range names {
+			terms[i] = name + " = " + given(statement, first+i)
+		}
+		return strings.Join(terms, separator)
+	}
+	const and = " AND "
+	from, to := 0, len(names)
+	return [2]string{
+		// A collation may make both keys one row's. MySQL reads the table that it deletes from only through a derived table.
+		"DELETE FROM " + table + " WHERE " + terms(0, from, and) + " AND NOT (" + terms(0, to, and) + ")" +
+			" AND (SELECT n FROM (SELECT count(*) n FROM " + table + " WHERE " + terms(0, to, and) + ") taken) > 0",
+		"UPDATE " + table + " SET " + terms(1, to, ", ") + " WHERE " + terms(1, from, and),
+	}
+}

@@ -72,7 +72,7 @@ func (c *config) fieldsOf(k kind) ([]field, error) {
 		case t == data.TypeStruct || t == data.TypeMap || t == data.TypeArray && (f.key || !f.Schema.Elem().Type().IsPrimitive()):
 			return nil, fmt.Errorf("field %q is a nested %s, which no column holds: flatten it with a transform, or leave it out with fields.whitelist or pk.fields", f.Name, t)
 		case (t == data.TypeInt64 || t == data.TypeString) && f.Logical() == data.NotLogical && slices.Contains(c.tickFields, f.Name):
-			f.Tick = c.tick
+			f.Temporal, f.Tick = data.LogicalTimestamp, c.tick
 		}
 	}
 	return fields, nil
