@@ -23,6 +23,8 @@ var ErrCrashed = errors.New("the test host has crashed")
 type Host struct {
 	// Positions are those stored before the first batch.
 	Positions plugin.Positions
+	// Topics are the source's own topics. If it is nil, they start empty.
+	Topics *Topics
 	// CrashAfter, unless 0, is how many batches with records Emit takes.
 	CrashAfter int
 	// OnEmit, if set, is called before a batch is taken, and may block.

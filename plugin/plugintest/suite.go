@@ -75,7 +75,7 @@ func testRestart(t *testing.T, f Fixture, batches int) int {
 	if err := first.AwaitFailure(); !errors.Is(err, ErrCrashed) {
 		t.Fatalf("Run did not return the error of Emit, but: %v", err)
 	}
-	second := Start(t, f.Source(batchSize), 2, &Host{Positions: first.Stored()})
+	second := Start(t, f.Source(batchSize), 2, first.Next())
 	defer second.Stop()
 	awaitAll(second, f, first.Records(), changes)
 	taken := first.Batches()
@@ -89,14 +89,14 @@ func testIdle(t *testing.T, f Fixture) {
 	first.Stop()
 	f.Write(1, changes) // while nothing runs, after a run that had no record to store a position with
 
-	second := Start(t, f.Source(changes), 1, &Host{Positions: first.Stored()})
+	second := Start(t, f.Source(changes), 1, first.Next())
 	second.AwaitRecords(changes)
 	verify(t, f, second.AwaitIdle(), changes, false)
 	second.Stop()
 	if batches := second.Batches(); !batches[len(batches)-1].Exact {
 		t.Error("an idle source does not call its position exact")
 	}
-	third := Start(t, f.Source(changes), 1, &Host{Positions: second.Stored()})
+	third := Start(t, f.Source(changes), 1, second.Next())
 	verify(t, f, third.AwaitIdle(), 0, false)
 }
 

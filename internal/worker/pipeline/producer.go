@@ -26,6 +26,8 @@ const (
 	headerOverhead = 10
 	// topicPatience is how long a new topic may take to show in a broker's metadata.
 	topicPatience = 5 * time.Second
+
+	maxRequestSizeKey = "producer.override.max.request.size"
 )
 
 // producer is a Kafka producer that knows its topics before it writes to them.
@@ -72,7 +74,7 @@ func (p *producer) topic(ctx context.Context, name string, settings *spec.NewTop
 	if known, ok := p.topics.Load(name); ok {
 		return known.(*topic), nil
 	}
-	t := &topic{name: name, maxBytes: p.task.Connector.Clients.Producer.MaxRequestSize, limitedBy: "producer.override.max.request.size"}
+	t := &topic{name: name, maxBytes: p.task.Connector.Clients.Producer.MaxRequestSize, limitedBy: maxRequestSizeKey}
 	err := Ask(ctx, p.Client, func(ctx context.Context) error {
 		if err := p.await(ctx, t, settings); err != nil {
 			return err
