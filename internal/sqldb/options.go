@@ -41,7 +41,7 @@ func Declare(o *plugin.Options, dialects []Dialect) *DB {
 	declareProvider(o)
 
 	db := &DB{Settings: target.Settings}
-	dialect, rest, err := dialectOf(url, dialects)
+	dialect, err := target.cutDialect(url, dialects)
 	if err != nil {
 		o.Fault(URLKey, "%v", err)
 		return db
@@ -49,12 +49,9 @@ func Declare(o *plugin.Options, dialects []Dialect) *DB {
 	if javaName != "" && javaName != dialect.JavaName {
 		o.Fault("dialect.name", "does not fit the URL, which names a %s database: remove it", dialect.Name)
 	}
-	target.URL = rest
-	for name, value := range properties {
-		target.set(name, value, propertyPrefix+name)
-	}
+	target.setAll(propertyPrefix, properties)
 	db.Dialect, db.Connect = dialect, dialect.Configure(target)
-	target.reportUnknown(dialect)
+	target.ReportUnknown(dialect.Name)
 	return db
 }
 
@@ -105,8 +102,8 @@ func loadZone(name string) (*time.Location, error) {
 
 var urlShape = regexp.MustCompile(`(?s)^(?i:jdbc):([A-Za-z][A-Za-z0-9_-]{0,29}):(.*)$`)
 
-// dialectOf never puts more of the URL in an error than its subprotocol, since the rest may hold a password.
-func dialectOf(url string, dialects []Dialect) (d Dialect, rest string, err error) {
+// cutDialect never puts more of the URL in an error than its subprotocol, since the rest may hold a password.
+func (t *Target) cutDialect(url string, dialects []Dialect) (d Dialect, err error) {
 	var starts []string
 	for _, d := range dialects {
 		starts = append(starts, "jdbc:"+d.Subprotocol+":")
@@ -114,11 +111,14 @@ func dialectOf(url string, dialects []Dialect) (d Dialect, rest string, err erro
 	fix := "use one that starts with " + strings.Join(starts, " or ")
 	parts := urlShape.FindStringSubmatch(url)
 	if parts == nil {
-		return d, "", errors.New("is not a JDBC URL: " + fix)
+		return d, errors.New("is not a JDBC URL: " + fix)
 	}
-	i := slices.IndexFunc(dialects, func(d Dialect) bool { return strings.EqualFold(d.Subprotocol, parts[1]) })
+	t.Subprotocol, t.URL = strings.ToLower(parts[1]), parts[2]
+	i := slices.IndexFunc(dialects, func(d Dialect) bool {
+		return d.Subprotocol == t.Subprotocol || slices.Contains(d.OtherSubprotocols, t.Subprotocol)
+	})
 	if i < 0 {
-		return d, "", errors.New("jdbc:" + parts[1] + ": databases are not supported: " + fix)
+		return d, errors.New("jdbc:" + parts[1] + ": databases are not supported: " + fix)
 	}
-	return dialects[i], parts[2], nil
+	return dialects[i], nil
 }

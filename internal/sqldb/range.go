@@ -40,26 +40,55 @@ const gaplessRows = 100_000
 
 // Syntax is what differs between the dialects' statements.
 type Syntax struct {
-	// Stamp is the expression that a timestamp column is compared by.
+	// Stamp is the expression that a timestamp column is compared by. Nil means the column itself.
 	Stamp func(quotedColumn string) string
 	// StampLiteral is a constant to compare it with.
 	StampLiteral func(time.Time) string
+	// Quote puts a name in quotes. Nil means standard SQL's.
+	Quote func(name string) string
+	// First cuts a SELECT to its first n rows. Nil means LIMIT.
+	First func(statement string, n int) string
+	// TableHint follows a table's name.
+	TableHint string
+	// BareQuery runs a query without keys as it was written, since as a subquery it would be refused or lose its order.
+	BareQuery bool
 }
 
-// From returns the relation as it stands after FROM. A query becomes a subquery, so it may have clauses of its own.
-func (r Relation) From() string {
-	if r.Query == "" {
-		return r.Table.Quoted()
+func (s Syntax) quote(name string) string {
+	if s.Quote == nil {
+		return Quote(name)
 	}
-	return "(\n" + r.Query + "\n) AS q" // the query may end in a comment
+	return s.Quote(name)
+}
+
+func (s Syntax) first(statement string, n int) string {
+	if s.First == nil {
+		return statement + " LIMIT " + strconv.Itoa(n)
+	}
+	return s.First(statement, n)
+}
+
+// From returns a relation in standard SQL, as it stands after FROM.
+func (r Relation) From() string { return Syntax{}.From(r) }
+
+// From returns a relation as it stands after FROM. A query becomes a subquery, so it may have clauses of its own.
+func (s Syntax) From(r Relation) string {
+	if r.Query == "" {
+		return r.Table.join(s.quote) + s.TableHint
+	}
+	return "(\n" + r.Query + "\n) q" // the query may end in a comment
 }
 
 // Select returns the statement that scans a range.
 func (s Syntax) Select(r *Range, columns string) string {
 	if r.None() && r.Query != "" { // the suffix may go on with the query's last clause
-		return "SELECT " + columns + " FROM " + Relation{Query: r.Query + "\n" + r.Suffix}.From()
+		query := r.Query + "\n" + r.Suffix
+		if s.BareQuery {
+			return query
+		}
+		return "SELECT " + columns + " FROM " + s.From(Relation{Query: query})
 	}
-	statement := "SELECT " + columns + " FROM " + r.From()
+	statement := "SELECT " + columns + " FROM " + s.From(r.Relation)
 	if !r.None() {
 		statement += s.where(r) + " ORDER BY " + strings.Join(s.KeyExpressions(r.Keys), ", ") + " ASC"
 	}
@@ -69,31 +98,38 @@ func (s Syntax) Select(r *Range, columns string) string {
 // Probe returns a statement whose result is at most one row of one column, NULL for no key.
 func (s Syntax) Probe(r *Range, probe Probe) string {
 	keys := s.KeyExpressions(r.Keys)
-	rows := r.From() + s.where(r)
+	rows := s.Rows(r)
 	switch {
 	case probe == ProbeNull:
-		return fmt.Sprintf("SELECT 1 FROM %s WHERE %s IS NULL LIMIT 1", r.From(), strings.Join(keys, " IS NULL OR "))
+		return s.first(fmt.Sprintf("SELECT 1 FROM %s WHERE %s IS NULL", s.From(r.Relation), strings.Join(keys, " IS NULL OR ")), 1)
 	case probe == ProbeGapless: // among distinct ids, the nth is After+n only if none before it is missing
-		return fmt.Sprintf(`SELECT max(k) FROM (SELECT k, row_number() OVER (ORDER BY k) AS n
-FROM (SELECT DISTINCT %s AS k FROM %s ORDER BY 1 LIMIT %d) AS ids) AS ranked WHERE k - n = %d`, keys[0], rows, gaplessRows, r.After.ID)
+		ids := s.first(fmt.Sprintf("SELECT DISTINCT %s AS k FROM %s ORDER BY 1", keys[0], rows), gaplessRows)
+		return fmt.Sprintf("SELECT max(k) FROM (SELECT k, row_number() OVER (ORDER BY k) AS n FROM (%s) ids) ranked WHERE k - n = %d", ids, r.After.ID)
 	case r.Limit != "":
-		return fmt.Sprintf("SELECT max(k) FROM (SELECT %s AS k FROM %s ORDER BY 1 %s\n) AS page", keys[0], rows, r.Limit)
+		return fmt.Sprintf("SELECT max(k) FROM (SELECT %s AS k FROM %s ORDER BY 1 %s\n) page", keys[0], rows, r.Limit)
 	default:
 		return fmt.Sprintf("SELECT max(%s) FROM %s", keys[0], rows)
 	}
 }
 
+// Rows returns what follows FROM in a statement about a range that has keys. It ends in a WHERE clause.
+func (s Syntax) Rows(r *Range) string { return s.From(r.Relation) + s.where(r) }
+
 // KeyExpressions returns the stamp and the id, as far as the keys have them.
 func (s Syntax) KeyExpressions(k Keys) []string {
 	var keys []string
 	for _, col := range k.Stamps {
-		keys = append(keys, s.Stamp(Quote(col.Name)))
+		stamp := s.quote(col.Name)
+		if s.Stamp != nil {
+			stamp = s.Stamp(stamp)
+		}
+		keys = append(keys, stamp)
 	}
 	if len(keys) > 1 {
 		keys = []string{"COALESCE(" + strings.Join(keys, ", ") + ")"}
 	}
 	if k.ID != nil {
-		keys = append(keys, Quote(k.ID.Name))
+		keys = append(keys, s.quote(k.ID.Name))
 	}
 	return keys
 }

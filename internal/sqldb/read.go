@@ -15,8 +15,8 @@ type Reader interface {
 	OtherNames(id TableID) []string
 	// Columns describes a relation's rows. It fails if they may not be read.
 	Columns(ctx context.Context, r Relation) ([]Column, error)
-	// Now reads the database's clock.
-	Now(ctx context.Context) (time.Time, error)
+	// Now reads the database's clock, as the instant that a row stamped now would have in the keys' columns.
+	Now(ctx context.Context, keys Keys) (time.Time, error)
 	// FindKey runs one of the probes of a [Range] and returns its key, unless there is none.
 	FindKey(ctx context.Context, r *Range, probe Probe) (key Key, found bool, err error)
 	// Writers returns the means to wait for the transactions that write a relation.
@@ -77,8 +77,8 @@ type Row struct {
 type Writers interface {
 	// Guarantee says in a sentence which rows that commit late are sure to be read.
 	Guarantee() string
-	// Barrier notes those that are open now.
-	Barrier(ctx context.Context) (Barrier, error)
+	// Barrier notes those that are open now. The range is what will be read once they have ended.
+	Barrier(ctx context.Context, r *Range) (Barrier, error)
 }
 
 // Barrier names one of the noted transactions that is still open, or returns "" once all have ended.

@@ -18,6 +18,8 @@ type Dialect struct {
 	Name string
 	// Subprotocol is the word after "jdbc:" in its URLs.
 	Subprotocol string
+	// OtherSubprotocols are the words of other Java drivers for it.
+	OtherSubprotocols []string
 	// JavaName is its name in the option dialect.name.
 	JavaName string
 	// Configure reads the URL and takes the properties that it knows. It reports

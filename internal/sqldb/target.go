@@ -17,10 +17,11 @@ import (
 // No message shows a property's value.
 type Target struct {
 	Settings
-	// URL is what follows "jdbc:subprotocol:".
-	URL      string
-	User     string
-	Password plugin.Secret
+	// Subprotocol is in lower case, and URL is what follows "jdbc:subprotocol:".
+	Subprotocol string
+	URL         string
+	User        string
+	Password    plugin.Secret
 
 	options    *plugin.Options
 	properties map[string]*property // by name in lower case
@@ -32,6 +33,22 @@ type property struct {
 	taken       bool
 }
 
+// NewTarget returns the target of a connector whose driver properties are options that start with prefix.
+func NewTarget(o *plugin.Options, prefix string, properties map[string]string) *Target {
+	t := &Target{options: o}
+	t.setAll(prefix, properties)
+	return t
+}
+
+func (t *Target) setAll(prefix string, properties map[string]string) {
+	for name, value := range properties {
+		t.set(name, value, prefix+name)
+	}
+}
+
+// SetFromOption gives a property that the option key stands for.
+func (t *Target) SetFromOption(name, value, key string) { t.set(name, value, key) }
+
 func (t *Target) set(name, value, key string) {
 	if t.properties == nil {
 		t.properties = map[string]*property{}
@@ -41,6 +58,14 @@ func (t *Target) set(name, value, key string) {
 
 var propertyName = regexp.MustCompile(`^[A-Za-z_][\w.-]{0,63}$`)
 
+// SetFromURL gives a property that the URL holds, unless name cannot be a property's.
+func (t *Target) SetFromURL(name, value string) (ok bool) {
+	if ok = propertyName.MatchString(name); ok {
+		t.set(name, value, URLKey)
+	}
+	return ok
+}
+
 // CutQuery reads the properties in "?name=value&…" and returns the URL without them.
 func (t *Target) CutQuery() string {
 	address, query, _ := strings.Cut(t.URL, "?")
@@ -49,11 +74,9 @@ func (t *Target) CutQuery() string {
 		value, err := url.QueryUnescape(escaped)
 		switch {
 		case pair == "":
-		case err != nil || !propertyName.MatchString(name) || !valued && name != "ssl":
+		case err != nil || !valued && name != "ssl" || !t.SetFromURL(name, value):
 			// Such a piece is often the tail of a password, so it is not shown.
 			t.BadURL("has a property that is not name=value: write & in a value as %26, and % as %25")
-		default:
-			t.set(name, value, URLKey)
 		}
 	}
 	return address
@@ -98,6 +121,12 @@ func (t *Target) Choice(name, byDefault string, choices ...string) string {
 	return byDefault
 }
 
+// Bool returns a property that is true or false, or yes or no.
+func (t *Target) Bool(name string, byDefault bool) bool {
+	value := t.Choice(name, strconv.FormatBool(byDefault), "true", "false", "yes", "no")
+	return value == "true" || value == "yes"
+}
+
 // Count returns a property that is a whole number and not negative.
 func (t *Target) Count(name string, byDefault int) int {
 	n, err := strconv.ParseUint(t.Text(name, strconv.Itoa(byDefault)), 10, 31)
@@ -107,14 +136,15 @@ func (t *Target) Count(name string, byDefault int) int {
 	return int(n)
 }
 
-func (t *Target) reportUnknown(d Dialect) {
+// ReportUnknown reports the properties that nobody took.
+func (t *Target) ReportUnknown(product string) {
 	for _, name := range slices.Sorted(maps.Keys(t.properties)) {
 		switch p := t.properties[name]; {
 		case p.taken:
 		case guardsAccess(name):
-			t.BadProperty(name, "is not supported for "+d.Name+", and ignoring one about security could expose data: remove it")
+			t.BadProperty(name, "is not supported for "+product+", and ignoring one about security could expose data: remove it")
 		default:
-			t.options.Notice(p.key, "property %s has no effect on %s connections", p.name, d.Name)
+			t.options.Notice(p.key, "property %s has no effect on %s connections", p.name, product)
 		}
 	}
 }

@@ -67,7 +67,11 @@ func (p *poller) start(ctx context.Context) (err error) {
 	if millis != startNow || !p.stamped {
 		return nil
 	}
-	if p.position.stamp, err = p.conn.Now(ctx); err != nil {
+	sh, err := p.inspect(ctx, p.conn, p.relation)
+	if err != nil {
+		return err
+	}
+	if p.position.stamp, err = p.conn.Now(ctx, sh.keys); err != nil {
 		return err
 	}
 	return p.emit(ctx, &plugin.Batch{Positions: p.positions()})
@@ -167,7 +171,9 @@ func (p *poller) begin(ctx context.Context) (err error) {
 		return p.look(ctx, next.young)
 	}
 	// The barrier must come after the ceiling: whoever drew a key below it has then ended, or is noted.
-	next.barrier, err = p.writers.Barrier(ctx)
+	awaited := p.unread()
+	awaited.Through = &next.ceiling
+	next.barrier, err = p.writers.Barrier(ctx, awaited)
 	p.pending = next
 	return err
 }
@@ -176,13 +182,14 @@ func (p *poller) begin(ctx context.Context) (err error) {
 func (p *poller) findCeiling(ctx context.Context, next *poll) (found bool, err error) {
 	unread := p.unread()
 	if p.stamped {
-		now, err := p.conn.Now(ctx)
+		now, err := p.conn.Now(ctx, p.keys)
 		if err != nil {
 			return false, err
 		}
 		// Rows are still being stamped with the column's current tick, so that tick is not read yet.
-		next.asOf = now.Add(-p.delay - clockMargin).Truncate(tick(p.keys.Stamps))
-		horizon := sqldb.LowestWallFrom(next.asOf, p.order.zone)
+		settled := now.Add(-p.delay - clockMargin).Truncate(tick(p.keys.Stamps))
+		next.asOf = next.began.Add(settled.Sub(now))
+		horizon := sqldb.LowestWallFrom(settled, p.order.zone)
 		if p.delay <= 0 && (p.numbered || len(p.primaryKey) > 0) {
 			// Asking past the horizon first shows whether there are young rows, and is the only probe if not.
 			unread.Before = new(sqldb.InstantToWall(now.Add(maxLead), p.order.zone))

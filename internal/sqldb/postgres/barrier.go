@@ -107,7 +107,7 @@ func (w *writers) open(ctx context.Context) (map[string]int32, error) {
 }
 
 // Barrier implements sqldb.Writers.
-func (w *writers) Barrier(ctx context.Context) (sqldb.Barrier, error) {
+func (w *writers) Barrier(ctx context.Context, _ *sqldb.Range) (sqldb.Barrier, error) {
 	noted, err := w.open(ctx)
 	return func(ctx context.Context) (string, error) {
 		if len(noted) == 0 {

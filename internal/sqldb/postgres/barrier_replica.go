@@ -24,7 +24,7 @@ func (replicaWriters) Guarantee() string {
 }
 
 // Barrier implements sqldb.Writers.
-func (w replicaWriters) Barrier(ctx context.Context) (sqldb.Barrier, error) {
+func (w replicaWriters) Barrier(ctx context.Context, _ *sqldb.Range) (sqldb.Barrier, error) {
 	var next int64
 	err := w.conn.pg.QueryRow(ctx, horizonQuery).Scan(nil, &next)
 	return func(ctx context.Context) (string, error) {

@@ -58,7 +58,7 @@ func (c *conn) OtherNames(id sqldb.TableID) []string {
 }
 
 // Now implements sqldb.Reader.
-func (c *conn) Now(ctx context.Context) (now time.Time, err error) {
+func (c *conn) Now(ctx context.Context, _ sqldb.Keys) (now time.Time, err error) {
 	err = c.pg.QueryRow(ctx, "SELECT now()").Scan(&now)
 	return now, c.classify(err)
 }

@@ -42,7 +42,7 @@ func (c *conn) Writers(_ context.Context, _ sqldb.Relation, keys sqldb.Keys) (sq
 func (w *writers) Guarantee() string { return w.guarantee }
 
 // Barrier implements sqldb.Writers. The writer has ended once anybody has committed, or the write lock is free.
-func (w *writers) Barrier(ctx context.Context) (sqldb.Barrier, error) {
+func (w *writers) Barrier(ctx context.Context, _ *sqldb.Range) (sqldb.Barrier, error) {
 	if !w.stamped {
 		return func(context.Context) (string, error) { return "", nil }, nil
 	}

@@ -39,7 +39,7 @@ func (c *conn) Tables(ctx context.Context, _, _ string) (tables []sqldb.Listed, 
 func (*conn) OtherNames(sqldb.TableID) []string { return nil }
 
 // Now implements sqldb.Reader.
-func (*conn) Now(context.Context) (time.Time, error) { return time.Now(), nil }
+func (*conn) Now(context.Context, sqldb.Keys) (time.Time, error) { return time.Now(), nil }
 
 // Columns implements sqldb.Reader.
 func (c *conn) Columns(ctx context.Context, r sqldb.Relation) ([]sqldb.Column, error) {
