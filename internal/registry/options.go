@@ -9,10 +9,7 @@ import (
 // Declare declares the options that Confluent's converters share, and returns the
 // client for one part of records in one format. It does no I/O.
 func Declare(o *plugin.Options, part plugin.Parts, format Format) *Client {
-	c := &Client{format: format, part: "value"}
-	if part == plugin.KeyPart {
-		c.part = "key"
-	}
+	c := &Client{format: format, part: partName(part)}
 	c.connection = declareConnection(o.Group("Schema Registry"))
 
 	o = o.Group("Schemas")
@@ -43,7 +40,7 @@ func Declare(o *plugin.Options, part plugin.Parts, format Format) *Client {
 		if part == c.part {
 			c.strategy = strategy
 			if reader == "DualSchemaIdDeserializer" {
-				c.idHeader = "__" + part + "_schema_id"
+				c.idHeader = idHeaderOf(part)
 			}
 		}
 	}

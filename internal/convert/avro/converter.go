@@ -25,6 +25,11 @@ func Type() plugin.ConverterType {
 	}
 }
 
+// Converter returns a converter with this mapping, for a caller that has no Connect options.
+func (m Mapping) Converter(client *registry.Client) plugin.Converter {
+	return &converter{registry: client, mapping: m}
+}
+
 func declareMapping(o *plugin.Options) Mapping {
 	o.Ignore("it is about Java classes", "avro.reflection.allow.null", "avro.use.logical.type.converters", "avro.remove.java.properties",
 		"specific.avro.reader", "specific.avro.key.type", "specific.avro.value.type")

@@ -134,9 +134,9 @@ func withoutLeadingZeros(text []byte) []byte {
 }
 
 func (c *converter) decode(b []byte, slab *data.Slab) (_ *data.Schema, v data.Value, err error) {
-	r, codec := newReader(b, slab), c.bare
+	r, codec := NewCursor(b, slab), c.bare
 	switch {
-	case b == nil, !c.withSchemas && r.atEnd(): // Java reads an empty text as null too
+	case b == nil, !c.withSchemas && r.AtEnd(): // Java reads an empty text as null too
 		return nil, v, nil
 	case codec != nil:
 		v, err = codec.Decode(b, slab)

@@ -27,15 +27,15 @@ type knownSchema struct {
 	codec *Codec
 }
 
-func (e *envelopes) read(r *reader) (codec *Codec, v data.Value, err error) {
-	if !r.take('{') || r.take('}') {
+func (e *envelopes) read(r *Cursor) (codec *Codec, v data.Value, err error) {
+	if !r.Take('{') || r.Take('}') {
 		return nil, v, e.refuse(r)
 	}
 	const none = -1
 	payloadAt, early := none, false
-	for more := true; more && err == nil; more = r.take(',') {
+	for more := true; more && err == nil; more = r.Take(',') {
 		var name data.Value
-		switch name, err = r.name(); {
+		switch name, err = r.Name(); {
 		case err != nil:
 		case name.Text() == "schema" && codec == nil:
 			codec, err = e.readSchema(r)
@@ -43,7 +43,7 @@ func (e *envelopes) read(r *reader) (codec *Codec, v data.Value, err error) {
 			err = e.refuse(r)
 		case codec == nil:
 			payloadAt, early = r.at, true
-			_, err = r.value()
+			_, err = r.Value()
 		default:
 			payloadAt = r.at
 			v, err = codec.read(r)
@@ -54,7 +54,7 @@ func (e *envelopes) read(r *reader) (codec *Codec, v data.Value, err error) {
 		return nil, v, err
 	case codec == nil || payloadAt == none:
 		return nil, v, e.refuse(r)
-	case !r.take('}') || !r.atEnd():
+	case !r.Take('}') || !r.AtEnd():
 		return nil, v, r.invalid()
 	case early:
 		r.at = payloadAt
@@ -64,23 +64,23 @@ func (e *envelopes) read(r *reader) (codec *Codec, v data.Value, err error) {
 }
 
 // refuse tells JSON that is no envelope, which an option mends, from what is no JSON.
-func (e *envelopes) refuse(r *reader) error {
+func (e *envelopes) refuse(r *Cursor) error {
 	if _, err := Compile(nil, e.options).Decode(r.text, nil); err != nil {
 		return err
 	}
 	return e.notEnvelope
 }
 
-func (e *envelopes) readSchema(r *reader) (*Codec, error) {
+func (e *envelopes) readSchema(r *Cursor) (*Codec, error) {
 	r.at = data.SkipJSONSpace(r.text, r.at)
 	for _, known := range e.recent {
 		// The text is a whole value, so a record that goes on with it has that schema.
-		if known != nil && r.takeText(known.text) {
+		if known != nil && r.TakeText(known.text) {
 			return known.codec, nil
 		}
 	}
 	start := r.at
-	if _, err := r.value(); err != nil {
+	if _, err := r.Value(); err != nil {
 		return nil, err
 	}
 	known, err := e.lookUp(data.StringOf(r.text[start:r.at]).Text())

@@ -32,6 +32,11 @@ func Type() plugin.ConverterType {
 	}
 }
 
+// Converter returns a converter with this mapping, for a caller that has no Connect options.
+func (m Mapping) Converter(client *registry.Client) plugin.Converter {
+	return &converter{registry: client, mapping: m}
+}
+
 func declareMapping(o *plugin.Options) Mapping {
 	o.Ignore("it is about Java classes", "json.fail.unknown.properties", "json.key.type", "json.value.type", "type.property",
 		"json.type.allowed.packages", "json.schema.spec.version", "json.schema.scan.packages", "json.oneof.for.nullables",

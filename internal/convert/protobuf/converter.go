@@ -26,6 +26,11 @@ func Type() plugin.ConverterType {
 	}
 }
 
+// Converter returns a converter with this mapping, for a caller that has no Connect options.
+func (m Mapping) Converter(client *registry.Client) plugin.Converter {
+	return &converter{registry: client, mapping: m}
+}
+
 func declareMapping(o *plugin.Options) Mapping {
 	o.Ignore("it is about Java classes", "specific.protobuf.key.type", "specific.protobuf.value.type", "derive.type")
 	o.Ignore("the schemas that are written import only files that every registry knows", "reference.lookup.only", "reference.subject.name.strategy")
