@@ -40,7 +40,7 @@ type Literal struct {
 	Text string
 }
 
-// TypedLiteral is a type's name before a string: DECIMAL '1.5', TIME '10:00:00'.
+// TypedLiteral is a type's name before a string, as in TIME '10:00:00'.
 type TypedLiteral struct {
 	Pos
 	Type, Text string

@@ -114,7 +114,7 @@ func (p *printer) expr(e Expr) {
 	case *Literal:
 		p.literal(e)
 	case *TypedLiteral:
-		p.put(e.Type, " ", QuoteString(e.Text))
+		p.put(Quote(e.Type), " ", QuoteString(e.Text))
 	case *Column:
 		p.putIf(e.Source != "", Quote(e.Source), ".")
 		p.put(Quote(e.Name))
