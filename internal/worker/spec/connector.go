@@ -35,6 +35,8 @@ type Connector struct {
 	Clients    Clients
 	// Creation is how a source creates its topics, or nil to leave that to the broker.
 	Creation *TopicCreation
+	// OwnTopics are those that a source keeps for itself, by name.
+	OwnTopics map[string]OwnTopic
 	// Topics or TopicPattern is what a sink reads.
 	Topics       []string
 	TopicPattern *java.Regex
@@ -64,6 +66,7 @@ func (w *Worker) ReadConnector(raw map[string]string, trust config.Trust) (*Conn
 			c.Creation = declareTopicCreation(o.Group("Topic Creation"), w.CreateTopics)
 			declareGuarantee(o.Group("Exactly Once Support"))
 			c.Source, c.TaskClass = t.New(o), t.TaskClass
+			c.OwnTopics = w.declareOwnTopics(o, c.Source, workerConfig.Config, trust)
 		case plugin.SinkType:
 			c.declareSubscription(common)
 			c.Sink, c.TaskClass = t.New(o), t.TaskClass
