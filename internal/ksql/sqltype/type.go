@@ -187,3 +187,15 @@ func (t *Type) format(b *strings.Builder, name func(string) string) {
 	}
 	b.WriteByte('>')
 }
+
+// Item returns the type of the value at a position in the Items of an ARRAY, a MAP or a STRUCT.
+func (t *Type) Item(i int) *Type {
+	switch {
+	case t.Kind == Struct:
+		return t.Fields[i].Type
+	case t.Kind == Map && i%2 == 0:
+		return t.Key
+	default:
+		return t.Elem
+	}
+}
