@@ -23,9 +23,9 @@ type Filter struct {
 // Java patterns, or with literal plain names. They match the given names.
 func DeclareFilter(o *plugin.Options, what, names string, literal bool) Filter {
 	includeKey, excludeKey := what+".include.list", what+".exclude.list"
-	include := declareList(o, includeKey, fmt.Sprintf("Patterns for the %s to capture. Each must match a whole name, in any letter case.", names), literal,
+	include := DeclareList(o, includeKey, fmt.Sprintf("Patterns for the %s to capture. Each must match a whole name, in any letter case.", names), literal,
 		plugin.Important, plugin.Formerly(what+".whitelist"))
-	exclude := declareList(o, excludeKey, fmt.Sprintf("Patterns for the %s not to capture.", names), literal, plugin.Formerly(what+".blacklist"))
+	exclude := DeclareList(o, excludeKey, fmt.Sprintf("Patterns for the %s not to capture.", names), literal, plugin.Formerly(what+".blacklist"))
 	if len(exclude.Patterns) == 0 {
 		return include
 	}
@@ -36,34 +36,58 @@ func DeclareFilter(o *plugin.Options, what, names string, literal bool) Filter {
 	return exclude
 }
 
-func declareList(o *plugin.Options, key, doc string, literal bool, traits ...plugin.Trait) (f Filter) {
+// DeclareList reads an option that is an include list.
+func DeclareList(o *plugin.Options, key, doc string, literal bool, traits ...plugin.Trait) Filter {
+	return ParseList(o, key, o.String(key, "", doc, append(traits, plugin.ShownAs(plugin.TypeList))...), literal)
+}
+
+// ParseList reads the text of an include list, which key gave.
+func ParseList(o *plugin.Options, key, text string, literal bool) Filter {
+	var patterns []string
 	// A pattern holds a comma as "\,".
-	text := strings.ReplaceAll(o.String(key, "", doc, append(traits, plugin.ShownAs(plugin.TypeList))...), `\,`, "\x00")
-	for pattern := range strings.SplitSeq(text, ",") {
+	for pattern := range strings.SplitSeq(strings.ReplaceAll(text, `\,`, "\x00"), ",") {
 		if pattern = strings.ReplaceAll(strings.TrimSpace(pattern), "\x00", ","); pattern == "" {
 			continue
 		}
 		if literal {
 			pattern = regexp.QuoteMeta(pattern)
 		}
-		compiled, err := java.CompileRegex("(?i)" + pattern)
-		if err != nil {
-			o.Fault(key, "%q is not a valid pattern: %v", pattern, err)
-			continue
-		}
-		f.Patterns, f.compiled = append(f.Patterns, pattern), append(f.compiled, compiled)
+		patterns = append(patterns, pattern)
+	}
+	f, err := NewFilter(patterns, false)
+	if err != nil {
+		o.Fault(key, "%v", err)
 	}
 	return f
 }
 
-// Allows reports whether the filter lets a name pass. It fails if a pattern takes too long.
-func (f Filter) Allows(name string) (bool, error) {
-	for _, pattern := range f.compiled {
+// NewFilter compiles patterns.
+func NewFilter(patterns []string, excludes bool) (Filter, error) {
+	f := Filter{Patterns: patterns, Excludes: excludes}
+	for _, pattern := range patterns {
+		compiled, err := java.CompileRegex("(?i)" + pattern)
+		if err != nil {
+			return Filter{}, fmt.Errorf("%q is not a valid pattern: %w", pattern, err)
+		}
+		f.compiled = append(f.compiled, compiled)
+	}
+	return f, nil
+}
+
+// Index returns the place of the first pattern that matches name, or -1. It fails if a pattern takes too long.
+func (f Filter) Index(name string) (int, error) {
+	for i, pattern := range f.compiled {
 		if matches, err := pattern.Matches(name); matches || err != nil {
-			return !f.Excludes, err
+			return i, err
 		}
 	}
-	return f.Excludes || len(f.compiled) == 0, nil
+	return -1, nil
+}
+
+// Allows reports whether the filter lets a name pass. It fails if a pattern takes too long.
+func (f Filter) Allows(name string) (bool, error) {
+	i, err := f.Index(name)
+	return len(f.compiled) == 0 || (i >= 0) != f.Excludes, err
 }
 
 // guardrail bounds the number of captured tables or collections.

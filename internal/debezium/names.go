@@ -14,7 +14,8 @@ type Names struct {
 	// Prefix is topic.prefix, which also names the source in offsets and source blocks.
 	Prefix string
 
-	delimiter, heartbeatTopic, transactionTopic, adjustment string
+	delimiter, heartbeatTopic, transactionTopic string
+	adjustment                                  Adjustment
 }
 
 func declareNames(o *plugin.Options, c Connector) Names {
@@ -32,8 +33,7 @@ func declareNames(o *plugin.Options, c Connector) Names {
 	heartbeatPrefix := part("topic.heartbeat.prefix", "__debezium-heartbeat", "The start of the heartbeat topic's name; topic.prefix follows.")
 	n.heartbeatTopic = cmp.Or(part("topic.heartbeat.name", "", "The whole name of the heartbeat topic, in place of one made from topic.heartbeat.prefix."), heartbeatPrefix+n.delimiter+n.Prefix)
 	n.transactionTopic = n.Prefix + n.delimiter + part("topic.transaction", "transaction", "The end of the transaction topic's name.")
-	n.adjustment = o.Choice("schema.name.adjustment.mode", "none", []string{"none", "avro", "avro_unicode"},
-		"What replaces a character of a schema's name that Avro forbids: nothing, an underscore, or _u and its code.")
+	n.adjustment = DeclareAdjustment(o, "schema")
 	Only(o, "topic.naming.strategy", c.NamingStrategy, "The class that names topics. Only the default is available; RegexRouter renames topics.")
 	return n
 }
@@ -61,18 +61,35 @@ func sanitize(topic string) string {
 }
 
 // SchemaName adjusts a schema's name as the config asks.
-func (n Names) SchemaName(name string) string {
-	if n.adjustment == "none" {
+func (n Names) SchemaName(name string) string { return n.adjustment.SchemaName(name) }
+
+// Adjustment is a way to make names fit for Avro.
+type Adjustment string
+
+// DeclareAdjustment reads WHAT.name.adjustment.mode.
+func DeclareAdjustment(o *plugin.Options, what string) Adjustment {
+	return Adjustment(o.Choice(what+".name.adjustment.mode", "none", []string{"none", "avro", "avro_unicode"},
+		"What replaces a character of a "+what+"'s name that Avro forbids: nothing, an underscore, or _u and its code."))
+}
+
+// SchemaName adjusts a schema's name.
+func (a Adjustment) SchemaName(name string) string { return a.adjust(name, true) }
+
+// FieldName adjusts a field's name.
+func (a Adjustment) FieldName(name string) string { return a.adjust(name, false) }
+
+func (a Adjustment) adjust(name string, dotted bool) string {
+	if a == "none" {
 		return name
 	}
 	var adjusted strings.Builder
 	for i, unit := range utf16.Encode([]rune(name)) {
 		switch c := rune(unit); {
-		case isLetter(c), i > 0 && (isDigit(c) || c == '.'):
+		case isLetter(c), i > 0 && (isDigit(c) || dotted && c == '.'):
 			adjusted.WriteRune(c)
-		case n.adjustment == "avro_unicode" && unit <= 0xff:
+		case a == "avro_unicode" && unit <= 0xff:
 			fmt.Fprintf(&adjusted, "_u00%x", unit)
-		case n.adjustment == "avro_unicode":
+		case a == "avro_unicode":
 			fmt.Fprintf(&adjusted, "_u%x", unit)
 		case isDigit(c):
 			adjusted.WriteString("_" + string(c))

@@ -8,7 +8,7 @@ func TestNames(t *testing.T) {
 		t.Errorf("the topic is %s", topic)
 	}
 	for mode, want := range map[string]string{"none": "1p.a-b_c", "avro": "_1p.a_b_c", "avro_unicode": "_u0031p.a_u002db_u005fc"} {
-		if got := (Names{adjustment: mode}).SchemaName("1p.a-b_c"); got != want {
+		if got := (Names{adjustment: Adjustment(mode)}).SchemaName("1p.a-b_c"); got != want {
 			t.Errorf("%s gives %s, not %s", mode, got, want)
 		}
 	}

@@ -14,9 +14,6 @@ import (
 	"github.com/millrace-cdc/millrace/plugin"
 )
 
-// Version is the release of Debezium whose records these connectors write. It appears in each source block.
-const Version = "3.6.1.Final"
-
 // The operations of an envelope.
 const (
 	OpRead     = "r"
@@ -30,10 +27,14 @@ const (
 type Connector struct {
 	// Name is the one in source blocks and headers, such as mongodb.
 	Name string
+	// Version is the release of Debezium whose records it writes. It appears in each source block.
+	Version string
 	// FormerPrefixKey is what Debezium 1 called topic.prefix.
 	FormerPrefixKey string
 	// NamingStrategy is the class that names its topics by default.
 	NamingStrategy string
+	// SnapshotModes are more values of snapshot.mode, each with the common one that copies the same data.
+	SnapshotModes map[string]string
 }
 
 // Settings are the options that every Debezium source has.
@@ -46,7 +47,7 @@ type Settings struct {
 	// SkipFailures passes over an event that cannot be made into a record. Each must be logged.
 	SkipFailures bool
 
-	connector       string
+	connector       Connector
 	skipped         []string
 	heartbeatEvery  time.Duration
 	transactions    bool
@@ -56,7 +57,7 @@ type Settings struct {
 
 // Declare reads the shared options.
 func Declare(o *plugin.Options, c Connector) *Settings {
-	s := &Settings{connector: c.Name, Names: declareNames(o.Group("Topics"), c), Snapshot: declareSnapshot(o.Group("Snapshot"))}
+	s := &Settings{connector: c, Names: declareNames(o.Group("Topics"), c), Snapshot: declareSnapshot(o.Group("Snapshot"), c.SnapshotModes)}
 	s.declareRecords(o.Group("Records"))
 	s.guardrail = declareGuardrail(o.Group("Filters"))
 	declareUnsupported(o)
@@ -84,16 +85,12 @@ func (s *Settings) declareRecords(o *plugin.Options) {
 func declareUnsupported(o *plugin.Options) {
 	const builtIn = "Only the built-in one is available."
 	Only(o, "transaction.metadata.factory", "io.debezium.pipeline.txmetadata.DefaultTransactionMetadataFactory", "The class that shapes transaction metadata. "+builtIn)
-	Only(o, "signal.enabled.channels", "source", "Where signals come from. Signals are not supported, so only the default passes.")
-	o.Refuse("signals and incremental snapshots are not available; to copy data again, run a second connector with snapshot.mode=initial_only",
-		"signal.data.collection", "signal.kafka.", "signal.consumer.", "signal.file")
 	o.Refuse("notifications are not sent; the log shows a snapshot's progress", "notification.")
 	o.Refuse("Java classes cannot be loaded; use a transform", "converters", "post.processors", "snapshot.mode.custom.name", "snapshot.query.mode.custom.name")
 	if o.Bool("openlineage.integration.enabled", false, "Whether to send lineage events. Only false is supported.") {
 		o.Fault("openlineage.integration.enabled", "is not supported: remove it")
 	}
 	o.Ignore("no lineage events are sent", "openlineage.")
-	o.Ignore("signals and incremental snapshots are not available", "signal.poll.interval.ms", "incremental.snapshot.")
 	o.Ignore("the worker bounds its queues in bytes, and does not poll", "max.queue.size", "max.queue.size.in.bytes", "poll.interval.ms", "queue.provider.type")
 	o.Ignore("an outage is retried for ever, with backoff", "errors.max.retries", "retriable.restart.connector.wait.ms", "internal.custom.retriable.exception")
 	o.Ignore("it tunes a part of the Java connector", "topic.cache.size", "executor.shutdown.timeout.ms", "connection.validation.timeout.ms",
@@ -102,6 +99,14 @@ func declareUnsupported(o *plugin.Options) {
 	o.Ignore("secrets are always masked", "custom.sanitize.pattern")
 	o.Ignore("a position that the log has lost is always noticed", "internal.log.position.check.enable")
 	o.Ignore("Debezium takes the prefix from topic.heartbeat.prefix", "heartbeat.topics.prefix")
+}
+
+// RefuseSignals declares the options of signals for a connector that takes none.
+func RefuseSignals(o *plugin.Options) {
+	Only(o, "signal.enabled.channels", "source", "Where signals come from. Signals are not supported, so only the default passes.")
+	o.Refuse("signals and incremental snapshots are not available; to copy data again, run a second connector with snapshot.mode=initial_only",
+		"signal.data.collection", "signal.kafka.", "signal.consumer.", "signal.file")
+	o.Ignore("signals and incremental snapshots are not available", "signal.poll.interval.ms", "incremental.snapshot.")
 }
 
 // Only declares an option of which the default alone is supported.
@@ -123,7 +128,7 @@ func (s *Settings) Headers() []data.Header {
 		return data.Header{Name: "__debezium.context." + name, Schema: data.SchemaOf(data.TypeString), Value: data.String(value)}
 	}
 	return []data.Header{
-		header("connectorLogicalName", s.Prefix), header("taskId", "0"), header("connectorName", s.connector),
+		header("connectorLogicalName", s.Prefix), header("taskId", "0"), header("connectorName", s.connector.Name),
 		header("runId", uuid.Must(uuid.NewV7()).String()),
 	}
 }

@@ -1,7 +1,10 @@
 package debezium
 
 import (
+	"cmp"
 	"errors"
+	"maps"
+	"slices"
 	"time"
 
 	"github.com/millrace-cdc/millrace/plugin"
@@ -9,6 +12,8 @@ import (
 
 // Snapshot is what snapshot.mode and its companions ask for.
 type Snapshot struct {
+	// Mode is snapshot.mode itself.
+	Mode string
 	// Initially takes a snapshot if there is no offset, and Always at each start.
 	Initially, Always bool
 	// WhenLost takes one, instead of failing, if the log no longer holds the stored position.
@@ -23,10 +28,12 @@ type Snapshot struct {
 	Threads, FetchSize int
 }
 
-func declareSnapshot(o *plugin.Options) Snapshot {
-	mode := o.Choice("snapshot.mode", "initial", []string{"initial", "initial_only", "no_data", "always", "when_needed", "configuration_based", "never", "schema_only"},
+func declareSnapshot(o *plugin.Options, more map[string]string) Snapshot {
+	modes := []string{"initial", "initial_only", "no_data", "always", "when_needed", "configuration_based", "never", "schema_only"}
+	given := o.Choice("snapshot.mode", "initial", append(modes, slices.Sorted(maps.Keys(more))...),
 		"When to copy existing data: initial (if there is no offset), initial_only (and then stop), no_data (never), always (at each start), "+
 			"when_needed (also if the log has lost the offset, which misses the deletes in the gap), or configuration_based. never and schema_only mean no_data.", plugin.Important)
+	mode := cmp.Or(more[given], given)
 	based := o.Sub("snapshot.mode.configuration.based.")
 	configured := Snapshot{
 		Always:   based.Bool("snapshot.data", false, "With configuration_based, whether each start copies the data."),
@@ -44,7 +51,8 @@ func declareSnapshot(o *plugin.Options) Snapshot {
 	default:
 		s.Initially = true
 	}
-	s.Include = declareList(o, "snapshot.include.collection.list", "Patterns for the full names of the captured tables or collections that a snapshot copies. Empty means all.", false)
+	s.Mode = given
+	s.Include = DeclareList(o, "snapshot.include.collection.list", "Patterns for the full names of the captured tables or collections that a snapshot copies. Empty means all.", false)
 	s.Delay = o.Millis("snapshot.delay.ms", 0, "How long to wait before a snapshot.")
 	s.StreamDelay = o.Millis("streaming.delay.ms", 0, "How long to wait between a snapshot and the stream.")
 	s.Threads = o.Int("snapshot.max.threads", 0, "How many chunks a snapshot reads at once; 0 chooses by the number of cores.", plugin.AtLeast(0), plugin.AtMost(256))

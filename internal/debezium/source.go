@@ -14,6 +14,7 @@ const (
 	SnapshotLastInDataCollection  = "last_in_data_collection"
 	SnapshotLast                  = "last"
 	SnapshotFalse                 = "false"
+	SnapshotIncremental           = "incremental"
 )
 
 // Field returns a required field of a primitive type.
@@ -53,7 +54,7 @@ func (s *Settings) SourceSchema(name string, own ...data.Field) *data.Schema {
 	snapshot := data.MustSchema(data.Spec{
 		Type: data.TypeString, Optional: true, Name: "io.debezium.data.Enum", Version: data.Some[int32](1), Default: data.String(SnapshotFalse),
 		Parameters: []data.Parameter{{Name: "allowed", Value: SnapshotTrue + "," + SnapshotFirst + "," + SnapshotFirstInDataCollection + "," +
-			SnapshotLastInDataCollection + "," + SnapshotLast + "," + SnapshotFalse + ",incremental"}},
+			SnapshotLastInDataCollection + "," + SnapshotLast + "," + SnapshotFalse + "," + SnapshotIncremental}},
 	})
 	return Struct(s.SchemaName(name), append([]data.Field{
 		Field("version", data.TypeString), Field("connector", data.TypeString), Field("name", data.TypeString), Field("ts_ms", data.TypeInt64),
@@ -67,7 +68,7 @@ func (s *Settings) SourceSchema(name string, own ...data.Field) *data.Schema {
 // For a streamed change Java leaves snapshot null, and its converters write the
 // schema's default. Ours keep a null, so the block holds [SnapshotFalse] itself.
 func (s *Settings) FillSource(block []data.Value, database string, at time.Time, snapshot string) {
-	block[0], block[1], block[2] = data.String(Version), data.String(s.connector), data.String(s.Prefix)
+	block[0], block[1], block[2] = data.String(s.connector.Version), data.String(s.connector.Name), data.String(s.Prefix)
 	block[3], block[SourceSnapshot], block[5] = data.Int64(at.UnixMilli()), data.String(snapshot), data.String(database)
 	block[7], block[8] = data.Int64(at.UnixMicro()), data.Int64(at.UnixNano())
 }
@@ -89,9 +90,12 @@ func (s *Settings) NewHeartbeat() *Heartbeat {
 	}}
 }
 
+// Due reports whether Append would add a heartbeat.
+func (h *Heartbeat) Due(now time.Time) bool { return h.every > 0 && now.Sub(h.last) >= h.every }
+
 // Append adds a heartbeat to records if one is due.
 func (h *Heartbeat) Append(records []data.Record, now time.Time) []data.Record {
-	if h.every == 0 || now.Sub(h.last) < h.every {
+	if !h.Due(now) {
 		return records
 	}
 	h.last, h.record.Value = now, data.Struct([]data.Value{data.Int64(now.UnixMilli())})

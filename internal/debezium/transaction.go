@@ -65,35 +65,60 @@ func (t *Transactions) Enter(records []data.Record, id string, millis int64) []d
 	if id == t.id {
 		return records
 	}
-	if t.id != "" {
-		var tables []data.Value
-		for count := range slices.Chunk(java.HashMapOrder(t.counts, t.capacity), 2) {
-			tables = append(tables, data.Struct(count))
-		}
-		records = append(records, t.boundary("END", data.Int64(t.total), data.Array(tables), millis))
-	}
-	clear(t.places)
-	if t.id, t.total, t.counts = id, 0, t.counts[:0]; id != "" {
-		records = append(records, t.boundary("BEGIN", data.Value{}, data.Value{}, millis))
+	if records = t.End(records, t.id, millis); id != "" {
+		records = t.Begin(records, id, id, millis)
 	}
 	return records
 }
 
-func (t *Transactions) boundary(status string, total, tables data.Value, millis int64) data.Record {
+// ID returns the open transaction's, or "".
+func (t *Transactions) ID() string { return t.id }
+
+// Begin opens transaction id, unless it is the open one. Its record shows label as the id.
+func (t *Transactions) Begin(records []data.Record, id, label string, millis int64) []data.Record {
+	if id == t.id {
+		return records
+	}
+	t.Forget()
+	t.id = id
+	return append(records, t.boundary("BEGIN", label, data.Value{}, data.Value{}, millis))
+}
+
+// End closes the open transaction, if any. Its record shows label as the id.
+func (t *Transactions) End(records []data.Record, label string, millis int64) []data.Record {
+	if t.id == "" {
+		return records
+	}
+	var tables []data.Value
+	for count := range slices.Chunk(java.HashMapOrder(slices.Clone(t.counts), t.capacity), 2) {
+		tables = append(tables, data.Struct(count))
+	}
+	records = append(records, t.boundary("END", label, data.Int64(t.total), data.Array(tables), millis))
+	t.Forget()
+	return records
+}
+
+// Forget drops the open transaction without a record, for one that will be read again from its start.
+func (t *Transactions) Forget() {
+	clear(t.places)
+	t.id, t.total, t.counts = "", 0, t.counts[:0]
+}
+
+func (t *Transactions) boundary(status, label string, total, tables data.Value, millis int64) data.Record {
 	r := t.record
-	r.Key = data.Struct([]data.Value{data.String(t.id)})
-	r.Value = data.Struct([]data.Value{data.String(status), data.String(t.id), total, tables, data.Int64(millis)})
+	r.Key = data.Struct([]data.Value{data.String(label)})
+	r.Value = data.Struct([]data.Value{data.String(status), data.String(label), total, tables, data.Int64(millis)})
 	return r
 }
 
-// Count numbers a change of a table, and returns its envelope's transaction field: null outside a transaction.
-func (t *Transactions) Count(table string, slab *data.Slab) data.Value {
+// Count numbers a change of a table, and returns its envelope's transaction field, which shows label as the id. It is null outside a transaction.
+func (t *Transactions) Count(table, label string, slab *data.Slab) data.Value {
 	if t.id == "" {
 		return data.Value{}
 	}
 	block := slab.Values(3)
 	block[2] = t.add(table, 1)
-	block[0], block[1] = data.String(t.id), data.Int64(t.total)
+	block[0], block[1] = data.String(label), data.Int64(t.total)
 	return data.Struct(block)
 }
 

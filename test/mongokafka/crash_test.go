@@ -14,6 +14,7 @@ import (
 	"go.mongodb.org/mongo-driver/v2/mongo/options"
 	"golang.org/x/sync/errgroup"
 
+	"github.com/millrace-cdc/millrace/internal/routine"
 	"github.com/millrace-cdc/millrace/internal/source/mongodb"
 	"github.com/millrace-cdc/millrace/internal/source/mongodb/bsontest"
 	"github.com/millrace-cdc/millrace/test/rig"
@@ -37,7 +38,7 @@ func TestKillDuringTheCopyAndTheStream(t *testing.T) {
 	defer stop()
 	for w := range 2 {
 		writers.Go(func() (err error) {
-			for g := bsontest.New(uint64(w)); err == nil && mongodb.Pause(writing, 5*time.Millisecond) == nil; {
+			for g := bsontest.New(uint64(w)); err == nil && routine.Pause(writing, 5*time.Millisecond) == nil; {
 				if id := rig.Doc("_id", ids[g.IntN(documents/8)*2+w]); g.IntN(4) == 0 {
 					_, err = c.DeleteOne(t.Context(), id)
 				} else {

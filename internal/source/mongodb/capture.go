@@ -4,12 +4,11 @@ import (
 	"bytes"
 	"cmp"
 	"context"
-	"fmt"
-	"runtime/debug"
 	"time"
 
 	"go.mongodb.org/mongo-driver/v2/bson"
 
+	"github.com/millrace-cdc/millrace/internal/routine"
 	"github.com/millrace-cdc/millrace/plugin"
 )
 
@@ -59,7 +58,7 @@ func (c *Client) Run(ctx context.Context, capture Capture, host plugin.SourceHos
 		if err := r.copyExisting(ctx); err != nil {
 			return err
 		}
-		if err := Pause(ctx, r.StreamDelay); err != nil {
+		if err := routine.Pause(ctx, r.StreamDelay); err != nil {
 			return err
 		}
 	}
@@ -111,12 +110,12 @@ func (r *run) follow(ctx context.Context, until bson.Timestamp) error {
 	var fetchErr error
 	go func() {
 		defer close(pages)
-		defer failOnPanic(&fetchErr)
+		defer routine.FailOnPanic(&fetchErr)
 		defer f.close(fetching)
 		for fetchErr == nil {
 			var p page
 			if p, fetchErr = f.next(fetching); fetchErr == nil && p.token != nil {
-				fetchErr = send(fetching, pages, p)
+				fetchErr = routine.Send(fetching, pages, p)
 			}
 		}
 	}()
@@ -190,30 +189,4 @@ func (r *run) batchLength(docs []bson.Raw) int {
 		size += len(docs[n])
 	}
 	return n
-}
-
-// Pause waits for d, or until ctx ends.
-func Pause(ctx context.Context, d time.Duration) error {
-	select {
-	case <-time.After(d):
-		return nil
-	case <-ctx.Done():
-		return ctx.Err()
-	}
-}
-
-func send[T any](ctx context.Context, to chan<- T, value T) error {
-	select {
-	case to <- value:
-		return nil
-	case <-ctx.Done():
-		return ctx.Err()
-	}
-}
-
-// failOnPanic does for a task's own goroutines what the worker does for Run.
-func failOnPanic(err *error) {
-	if cause := recover(); cause != nil {
-		*err = plugin.Fatal(fmt.Errorf("panic: %v\n%s", cause, debug.Stack()))
-	}
 }

@@ -15,6 +15,7 @@ import (
 	"go.mongodb.org/mongo-driver/v2/mongo/options"
 	"golang.org/x/sync/errgroup"
 
+	"github.com/millrace-cdc/millrace/internal/routine"
 	"github.com/millrace-cdc/millrace/plugin"
 )
 
@@ -258,7 +259,7 @@ func (c *copier) report(label string) {
 
 // readChunk reads documents as of notBefore or later, even from a member that lags.
 func (c *copier) readChunk(ctx context.Context, chunk int, notBefore bson.Timestamp, out chan<- piece) (err error) {
-	defer failOnPanic(&err)
+	defer routine.FailOnPanic(&err)
 	session, err := c.client.mongo.StartSession()
 	if err != nil {
 		return err
@@ -282,7 +283,7 @@ func (c *copier) readChunk(ctx context.Context, chunk int, notBefore bson.Timest
 			n := c.batchLength(docs)
 			batch, err := c.consumer.Documents(ns, docs[:n])
 			if err == nil && len(batch.Records)+len(batch.Skipped) > 0 {
-				err = send(ctx, out, piece{chunk, batch})
+				err = routine.Send(ctx, out, piece{chunk, batch})
 			}
 			if err != nil {
 				return err
@@ -294,5 +295,5 @@ func (c *copier) readChunk(ctx context.Context, chunk int, notBefore bson.Timest
 	if err != nil {
 		return err
 	}
-	return send(ctx, out, piece{chunk: chunk})
+	return routine.Send(ctx, out, piece{chunk: chunk})
 }

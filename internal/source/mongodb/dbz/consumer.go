@@ -12,6 +12,7 @@ import (
 
 	"github.com/millrace-cdc/millrace/data"
 	"github.com/millrace-cdc/millrace/internal/debezium"
+	"github.com/millrace-cdc/millrace/internal/routine"
 	"github.com/millrace-cdc/millrace/internal/source/mongodb"
 	"github.com/millrace-cdc/millrace/plugin"
 )
@@ -178,7 +179,7 @@ func (c *consumer) change(b *builder, w *watched, op string, e *event) {
 			id = b.text(b.scratch).Text()
 		}
 		b.records = c.transactions.Enter(b.records, id, at.UnixMilli())
-		envelope[atTransaction] = c.transactions.Count(w.name, &b.slab)
+		envelope[atTransaction] = c.transactions.Count(w.name, id, &b.slab)
 	}
 	b.records = append(b.records, record)
 	if op == debezium.OpDelete && c.Tombstones {
@@ -190,27 +191,17 @@ func (c *consumer) change(b *builder, w *watched, op string, e *event) {
 
 func (c *consumer) reportOddities(w *watched, op string, e *event) {
 	const images = "turn on changeStreamPreAndPostImages for the collection"
-	if op == debezium.OpUpdate && c.stream.FullDocument != "" && e.after.Type != bson.TypeEmbeddedDocument && tally(&w.noAfter) {
+	if op == debezium.OpUpdate && c.stream.FullDocument != "" && e.after.Type != bson.TypeEmbeddedDocument && routine.Tally(&w.noAfter) {
 		c.log.Warn("An update has no after, since its document or post-image was gone when it was read: "+images+", and set capture.mode.full.update.type=post_image",
 			"collection", w.name, "updates", w.noAfter)
 	}
-	if op != debezium.OpCreate && c.stream.FullDocumentBeforeChange != "" && e.before.Type != bson.TypeEmbeddedDocument && tally(&w.noBefore) {
+	if op != debezium.OpCreate && c.stream.FullDocumentBeforeChange != "" && e.before.Type != bson.TypeEmbeddedDocument && routine.Tally(&w.noBefore) {
 		c.log.Warn("A change has no before, since the server has no pre-image of it: "+images, "collection", w.name, "changes", w.noBefore)
 	}
 	if !w.hasShardKey && e.hasShardKey() {
 		w.hasShardKey = true
 		c.log.Warn("The collection is not sharded by _id alone, and a record's key is its _id: documents on different shards that share an _id share a key", "collection", w.name)
 	}
-}
-
-// tally counts an occurrence, and reports whether it is the first, the tenth, the hundredth and so on.
-func tally(count *int64) bool {
-	*count++
-	n := *count
-	for n%10 == 0 {
-		n /= 10
-	}
-	return n == 1
 }
 
 func (c *consumer) reportRemoval(w *watched, e *event) {

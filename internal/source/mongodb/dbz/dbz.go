@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 
+	"github.com/millrace-cdc/millrace/internal/routine"
 	"github.com/millrace-cdc/millrace/internal/source/mongodb"
 	"github.com/millrace-cdc/millrace/plugin"
 )
@@ -112,7 +113,7 @@ func (s *source) prepare(ctx context.Context, client *mongodb.Client, stored off
 		capture.From.Time = s.startTime
 	}
 	if capture.From.Copying {
-		err = mongodb.Pause(ctx, mode.Delay)
+		err = routine.Pause(ctx, mode.Delay)
 	}
 	return capture, err
 }

@@ -37,7 +37,10 @@ type source struct {
 
 func declare(o *plugin.Options) *source {
 	s := &source{connection: declareConnection(o.Group("Connection"))}
-	s.Settings = debezium.Declare(o, debezium.Connector{Name: "mongodb", FormerPrefixKey: "mongodb.name", NamingStrategy: "io.debezium.schema.DefaultTopicNamingStrategy"})
+	s.Settings = debezium.Declare(o, debezium.Connector{
+		Name: "mongodb", Version: "3.6.1.Final", FormerPrefixKey: "mongodb.name", NamingStrategy: "io.debezium.schema.DefaultTopicNamingStrategy",
+	})
+	debezium.RefuseSignals(o)
 	s.declareFilters(o.Group("Filters"))
 	s.declareStream(o.Group("Change stream"))
 	s.declareSnapshot(o.Group("Snapshot"))
