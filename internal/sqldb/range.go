@@ -103,13 +103,17 @@ func (s Syntax) Probe(r *Range, probe Probe) string {
 	case probe == ProbeNull:
 		return s.first(fmt.Sprintf("SELECT 1 FROM %s WHERE %s IS NULL", s.From(r.Relation), strings.Join(keys, " IS NULL OR ")), 1)
 	case probe == ProbeGapless: // among distinct ids, the nth is After+n only if none before it is missing
-		ids := s.first(fmt.Sprintf("SELECT DISTINCT %s AS k FROM %s ORDER BY 1", keys[0], rows), gaplessRows)
-		return fmt.Sprintf("SELECT max(k) FROM (SELECT k, row_number() OVER (ORDER BY k) AS n FROM (%s) ids) ranked WHERE k - n = %d", ids, r.After.ID)
+		return fmt.Sprintf("SELECT max(k) FROM (SELECT k, row_number() OVER (ORDER BY k) AS n FROM (%s) ids) ranked WHERE k - n = %d", s.NextIDs(r), r.After.ID)
 	case r.Limit != "":
 		return fmt.Sprintf("SELECT max(k) FROM (SELECT %s AS k FROM %s ORDER BY 1 %s\n) page", keys[0], rows, r.Limit)
 	default:
 		return fmt.Sprintf("SELECT max(%s) FROM %s", keys[0], rows)
 	}
+}
+
+// NextIDs returns a statement for the first distinct ids of a range, in order, as the column k.
+func (s Syntax) NextIDs(r *Range) string {
+	return s.first(fmt.Sprintf("SELECT DISTINCT %s AS k FROM %s ORDER BY 1", s.quote(r.ID.Name), s.Rows(r)), gaplessRows)
 }
 
 // Rows returns what follows FROM in a statement about a range that has keys. It ends in a WHERE clause.

@@ -1,5 +1,3 @@
-// Package mysql is the dialect of MySQL and MariaDB, on the client of go-mysql. Its
-// [Server] also serves the connector that reads the binary log.
 package mysql
 
 import (
@@ -12,6 +10,7 @@ import (
 	"time"
 
 	"github.com/go-mysql-org/go-mysql/client"
+	wire "github.com/go-mysql-org/go-mysql/mysql"
 
 	"github.com/millrace-cdc/millrace/internal/sqldb"
 )
@@ -91,7 +90,8 @@ func (s Server) login(ctx context.Context, socket *loginSocket, options []client
 	return client.ConnectWithDialer(ctx, "tcp", s.Address, s.user, s.password, s.Database, dialed,
 		append([]client.Option{func(c *client.Conn) error {
 			c.SetTLSConfig(socket.tls)
-			return c.SetCollation("utf8mb4_general_ci") // every version of both servers has it
+			c.UnsetCapability(wire.CLIENT_DEPRECATE_EOF) // so that every server ends a result's columns in one way
+			return c.SetCollation("utf8mb4_general_ci")  // every version of both servers has it
 		}}, options...)...)
 }
 

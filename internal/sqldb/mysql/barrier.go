@@ -1,0 +1,115 @@
+package mysql
+
+import (
+	"context"
+	"errors"
+	"maps"
+	"slices"
+
+	wire "github.com/go-mysql-org/go-mysql/mysql"
+
+	"github.com/millrace-cdc/millrace/internal/sqldb"
+	"github.com/millrace-cdc/millrace/plugin"
+)
+
+// Writers implements sqldb.Reader. It is exact if the user may see the server's metadata locks.
+func (c *conn) Writers(ctx context.Context, r sqldb.Relation, keys sqldb.Keys) (sqldb.Writers, error) {
+	rows, err := c.query(ctx, "SELECT @@read_only IN ('1', 'ON')")
+	if err != nil {
+		return nil, err
+	}
+	promise := "no row is missed whose id its own statement drew from AUTO_INCREMENT"
+	if keys.Stamped() {
+		promise = "no row is missed whose stamp its own statement took from the database's clock"
+	}
+	if rows[0].bool(0) {
+		promise = "this is a replica, where a row that commits late on the primary can be missed; of rows written here, " + promise
+	}
+	holders := &lockHolders{conn: c, promise: promise}
+	if r.Query == "" {
+		t, err := c.describe(ctx, r.Table)
+		if err != nil {
+			return nil, err
+		}
+		if !t.View {
+			holders.table = t.ID
+		}
+	}
+	switch _, err := holders.open(ctx); {
+	case err == nil || plugin.ClassOf(err, plugin.ClassFatal) == plugin.ClassOutage:
+		return holders, err
+	default:
+		return &rowProbe{conn: c, promise: promise, locking: holders.table.Name != ""}, nil
+	}
+}
+
+// lockHolders relies on a statement locking a table's metadata before it draws an id, and just after it
+// reads the clock. The lock is released only after the commit is visible.
+type lockHolders struct {
+	conn    *conn
+	promise string
+	// table is empty if the tables behind the relation are not known.
+	table sqldb.TableID
+}
+
+// locksQuery also finds its own lock, unless the server does not record them.
+const locksQuery = `
+SELECT CONCAT_WS(' ', OBJECT_INSTANCE_BEGIN, OWNER_THREAD_ID, OWNER_EVENT_ID), OWNER_THREAD_ID, OBJECT_SCHEMA = 'performance_schema'
+FROM performance_schema.metadata_locks WHERE OBJECT_TYPE = 'TABLE' AND (
+  OBJECT_SCHEMA = 'performance_schema' AND OBJECT_NAME = 'metadata_locks' OR
+  LOCK_TYPE LIKE 'SHARED%WRITE%' AND (? = '' OR LOWER(OBJECT_SCHEMA) = LOWER(?) AND LOWER(OBJECT_NAME) = LOWER(?)))`
+
+// Guarantee implements sqldb.Writers.
+func (h *lockHolders) Guarantee() string {
+	if h.table.Name == "" {
+		return h.promise + "; reads wait for all earlier writers on the server"
+	}
+	return h.promise + "; reads wait for the table's earlier writers"
+}
+
+// open returns the thread that holds each lock.
+func (h *lockHolders) open(ctx context.Context) (map[string]string, error) {
+	rows, err := h.conn.query(ctx, locksQuery, h.table.Name, h.table.Schema, h.table.Name)
+	if err != nil {
+		return nil, err
+	}
+	open := map[string]string{}
+	for _, row := range rows {
+		if !row.bool(2) {
+			open[row[0]] = row[1]
+		}
+	}
+	if len(open) == len(rows) {
+		return nil, errLocksUnseen
+	}
+	return open, nil
+}
+
+var errLocksUnseen = errors.New("the server does not record metadata locks")
+
+// Barrier implements sqldb.Writers.
+func (h *lockHolders) Barrier(ctx context.Context, _ *sqldb.Range) (sqldb.Barrier, error) {
+	noted, err := h.open(ctx)
+	return func(ctx context.Context) (string, error) {
+		if len(noted) == 0 {
+			return "", nil
+		}
+		open, err := h.open(ctx)
+		if err != nil {
+			return "", startAgain(err)
+		}
+		maps.DeleteFunc(noted, func(lock, _ string) bool { _, held := open[lock]; return !held })
+		if len(noted) == 0 {
+			return "", nil
+		}
+		return "the transaction of thread " + slices.Min(slices.Collect(maps.Values(noted))) + " (see performance_schema.threads)", nil
+	}, startAgain(err)
+}
+
+// startAgain makes the task choose its barrier anew when the locks can no longer be seen.
+func startAgain(err error) error {
+	if errors.Is(err, errLocksUnseen) || ErrorCode(err) == wire.ER_TABLEACCESS_DENIED_ERROR {
+		return plugin.Outage(err)
+	}
+	return err
+}
