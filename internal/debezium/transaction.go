@@ -12,10 +12,13 @@ import (
 const (
 	transactionIDKey    = "transaction_id"
 	transactionCountKey = "transaction_data_collection_order_"
+	// hidden stands before a member that Java must not see.
+	hidden = "millrace_"
 )
 
 // IsTransactionKey reports whether [Transactions] owns a member of an offset.
 func IsTransactionKey(key string) bool {
+	key = strings.TrimPrefix(key, hidden)
 	return key == transactionIDKey || strings.HasPrefix(key, transactionCountKey)
 }
 
@@ -50,9 +53,10 @@ func (s *Settings) NewTransactions(offset data.Value) *Transactions {
 			OptionalField("event_count", data.TypeInt64), ArrayField("data_collections", perTable), Field("ts_ms", data.TypeInt64)),
 	}}
 	for member := range slices.Chunk(offset.Items(), 2) {
-		if table, ok := strings.CutPrefix(member[0].Text(), transactionCountKey); ok {
+		key := strings.TrimPrefix(member[0].Text(), hidden)
+		if table, ok := strings.CutPrefix(key, transactionCountKey); ok {
 			t.add(table, member[1].Int())
-		} else if member[0].Text() == transactionIDKey {
+		} else if key == transactionIDKey {
 			t.id = member[1].Text()
 		}
 	}
@@ -136,14 +140,18 @@ func (t *Transactions) add(table string, n int64) data.Value {
 	return t.counts[place]
 }
 
-// AppendOffset adds the open transaction to the keys and values of an offset.
-func (t *Transactions) AppendOffset(members []data.Value) []data.Value {
+// AppendOffset adds the open transaction to the keys and values of an offset, if need be under names that Java does not read.
+func (t *Transactions) AppendOffset(members []data.Value, hide bool) []data.Value {
 	if t.id == "" {
 		return members
 	}
-	members = append(members, data.String(transactionIDKey), data.String(t.id))
+	prefix := ""
+	if hide {
+		prefix = hidden
+	}
+	members = append(members, data.String(prefix+transactionIDKey), data.String(t.id))
 	for count := range slices.Chunk(t.counts, 2) {
-		members = append(members, data.String(transactionCountKey+count[0].Text()), count[1])
+		members = append(members, data.String(prefix+transactionCountKey+count[0].Text()), count[1])
 	}
 	return members
 }

@@ -121,7 +121,7 @@ func (c *Capture) emit(ctx context.Context, batch *plugin.Batch, at Checkpoint) 
 	const sharedMembers = 16
 	members := append(make([]data.Value, 0, len(at.Offset)+sharedMembers), at.Offset...)
 	if c.transactions != nil {
-		members = c.transactions.AppendOffset(members)
+		members = c.transactions.AppendOffset(members, c.settings.connector.JavaReplays)
 	}
 	members = c.appendIncremental(c.appendCopy(members))
 	offset, signalled := data.Map(append(members, c.foreign...)), c.takeReceipt()

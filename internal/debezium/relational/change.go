@@ -1,6 +1,7 @@
 package relational
 
 import (
+	"cmp"
 	"slices"
 	"time"
 
@@ -12,7 +13,7 @@ import (
 type Change struct {
 	// Op is debezium.OpCreate, OpUpdate, OpDelete or OpTruncate.
 	Op string
-	// Before and After are rows, or nil. A Before that lacks part of the record's key gives no key change.
+	// Before and After are rows, or nil.
 	Before, After []data.Value
 	// BeforeLacksKey says that the log did not hold every column of the record's key in Before.
 	BeforeLacksKey bool
@@ -66,6 +67,17 @@ func (c *Capture) Add(r data.Record, bytes int) {
 	c.out.add(r, bytes)
 }
 
+// AddMessage adds a record that is no row's change, and has no headers.
+func (c *Capture) AddMessage(r data.Record, bytes int) { c.out.add(r, bytes) }
+
+// Count numbers such a record within the open transaction, and returns its transaction field.
+func (c *Capture) Count(collection, label string) data.Value {
+	if c.transactions == nil {
+		return data.Value{}
+	}
+	return c.transactions.Count(collection, cmp.Or(label, c.transactions.ID()), &c.out.slab)
+}
+
 // Change adds the records of a change.
 func (c *Capture) Change(t *Table, change Change) {
 	slab := &c.out.slab
@@ -79,7 +91,7 @@ func (c *Capture) Change(t *Table, change Change) {
 		c.event(t, &change, change.Op, oldKey, before, after, c.headers)
 	case change.Op != debezium.OpUpdate:
 		c.event(t, &change, change.Op, newKey, before, after, c.headers)
-	case change.Before != nil && !change.BeforeLacksKey && !oldKey.Equal(newKey):
+	case t.ChangesKey(change):
 		header := func(name string, key data.Value) []data.Header {
 			return slices.Concat([]data.Header{{Name: name, Schema: t.KeySchema, Value: key}}, c.headers)
 		}
@@ -91,6 +103,12 @@ func (c *Capture) Change(t *Table, change Change) {
 	}
 }
 
+// ChangesKey reports whether an update becomes a delete and a create.
+func (t *Table) ChangesKey(change Change) bool {
+	return change.Before != nil && change.After != nil && !change.BeforeLacksKey &&
+		slices.ContainsFunc(t.KeyColumns, func(i int) bool { return !change.Before[i].Equal(change.After[i]) })
+}
+
 func (c *Capture) event(t *Table, change *Change, op string, key, before, after data.Value, headers []data.Header) {
 	if c.settings.Skips(op) || !c.out.blame(t, change.Fault) {
 		return
@@ -100,13 +118,7 @@ func (c *Capture) event(t *Table, change *Change, op string, key, before, after 
 	}
 	r, envelope := c.out.record(t, op, key, before, after, change.Source)
 	r.Headers = headers
-	if c.transactions != nil {
-		label := change.Transaction
-		if label == "" {
-			label = c.transactions.ID()
-		}
-		envelope[atTransaction] = c.transactions.Count(t.name, label, &c.out.slab)
-	}
+	envelope[atTransaction] = c.Count(t.name, change.Transaction)
 	c.out.add(r, change.Bytes)
 	if op == debezium.OpDelete && c.settings.Tombstones {
 		r.ValueSchema, r.Value = nil, data.Value{}

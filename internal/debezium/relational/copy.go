@@ -129,7 +129,7 @@ func (cp *copier) copyTable(ctx context.Context, id TableID, label string) error
 	}
 	tc := &tableCopy{copier: cp, label: label, query: Query{Table: t, Select: cmp.Or(cp.Selects[t.name], cp.settings.copying.selects[id])}}
 	if tc.query.Select == "" {
-		tc.query.By = t.PrimaryKey
+		tc.query.By = t.ordering(t.PrimaryKey)
 	}
 	if tc.estimate, err = cp.idle[0].Estimate(ctx, id); err != nil {
 		return err

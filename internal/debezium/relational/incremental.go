@@ -169,17 +169,17 @@ func (c *Capture) chunkQuery(ctx context.Context, live Live) (Query, error) {
 	if t == nil {
 		return Query{}, errors.New("the table does not exist")
 	}
-	q := Query{Table: t, By: t.PrimaryKey, Where: r.Condition}
+	q := Query{Table: t, By: t.ordering(t.PrimaryKey), Where: r.Condition}
 	if r.SurrogateKey != "" {
 		// The primary key follows, so that rows which share a value cannot fall between two chunks.
 		i := t.ColumnIndex(r.SurrogateKey)
 		if i < 0 || !t.Wanted[i] || t.Columns[i].Spec.Optional {
 			return q, errors.New("the surrogate-key must be a captured column that is NOT NULL")
 		}
-		q.By = append([]int{i}, t.PrimaryKey...)
+		q.By = append([]int{i}, q.By...)
 	}
 	if len(q.By) == 0 {
-		if q.By = t.KeyColumns; len(q.By) == 0 || slices.ContainsFunc(q.By, func(i int) bool { return t.Columns[i].Spec.Optional }) {
+		if q.By = t.ordering(t.KeyColumns); len(q.By) == 0 {
 			return q, errors.New("the table has no primary key: name a unique column as surrogate-key, or ask for a blocking snapshot")
 		}
 	}
@@ -194,7 +194,7 @@ func (c *Capture) readChunk(ctx context.Context, live Live) error {
 	if err != nil {
 		return err
 	}
-	w := &window{table: q.Table, source: live.Source(q.Table), identity: q.Table.PrimaryKey, index: map[string]int{}}
+	w := &window{table: q.Table, source: live.Source(q.Table), identity: q.Table.ordering(q.Table.PrimaryKey), index: map[string]int{}}
 	if w.source[debezium.SourceSnapshot] = data.String(debezium.SnapshotIncremental); len(w.identity) == 0 {
 		w.identity = q.By
 	}
@@ -245,7 +245,9 @@ func (c *Capture) supersede(t *Table, op string, change *Change) {
 	if t.ID != w.table.ID {
 		return
 	}
-	sameShape := t.Envelope == w.table.Envelope && slices.EqualFunc(t.Columns, w.table.Columns, func(a, b Column) bool { return a.Name == b.Name })
+	sameShape := slices.EqualFunc(t.Columns, w.table.Columns, func(a, b Column) bool {
+		return a.Name == b.Name && a.Spec.Type == b.Spec.Type && a.Spec.Name == b.Spec.Name && a.Scale == b.Scale
+	})
 	if op == debezium.OpTruncate || !sameShape || change.BeforeLacksKey && op == debezium.OpDelete {
 		c.window = nil // The chunk is read again.
 		return

@@ -33,6 +33,7 @@ const (
 	TimeISO            TimeMode = "isostring"
 	TimeMicros         TimeMode = "microseconds"
 	TimeNanos          TimeMode = "nanoseconds"
+	TimeStructured     TimeMode = "structured"
 )
 
 // Modes choose the forms of the types that have several.
@@ -47,8 +48,8 @@ func declareModes(o *plugin.Options, timeMode TimeMode) Modes {
 	return Modes{
 		DecimalMode: DecimalMode(o.Choice("decimal.handling.mode", "precise", []string{"precise", "double", "string"},
 			"The form of exact numbers: Connect's Decimal, a double, which may round them, or text.")),
-		TimeMode: TimeMode(o.Choice("time.precision.mode", string(timeMode), []string{"adaptive", "adaptive_time_microseconds", "connect", "isostring", "microseconds", "nanoseconds"},
-			"The form of dates, times and timestamps without a zone: numbers as fine as the column (adaptive), Connect's types in milliseconds, ISO 8601 text, or numbers in one unit.")),
+		TimeMode: TimeMode(o.Choice("time.precision.mode", string(timeMode), []string{"adaptive", "adaptive_time_microseconds", "connect", "isostring", "microseconds", "nanoseconds", "structured"},
+			"The form of dates, times and timestamps without a zone: numbers as fine as the column (adaptive), Connect's types in milliseconds, ISO 8601 text, numbers in one unit, or structs of their parts.")),
 		BinaryMode: o.Choice("binary.handling.mode", "bytes", []string{"bytes", "base64", "base64-url-safe", "hex"}, "The form of binary values."),
 	}
 }
@@ -97,13 +98,14 @@ func (m Modes) inexact(precise Form[data.Decimal]) Form[data.Decimal] {
 	case DecimalDouble:
 		return Form[data.Decimal]{data.Spec{Type: data.TypeFloat64}, func(d data.Decimal, _ *data.Slab) (data.Value, error) { return data.Float64(d.Float()), nil }}
 	case DecimalString:
-		return textForm(data.Spec{Type: data.TypeString}, data.Decimal.AppendPlain)
+		return TextForm(data.Spec{Type: data.TypeString}, data.Decimal.AppendPlain)
 	default:
 		return precise
 	}
 }
 
-func textForm[T any](spec data.Spec, appendText func(T, []byte) []byte) Form[T] {
+// TextForm returns the form of values that appendText writes.
+func TextForm[T any](spec data.Spec, appendText func(T, []byte) []byte) Form[T] {
 	return Form[T]{spec, func(v T, slab *data.Slab) (data.Value, error) {
 		const usual = 32
 		return data.StringOf(appendText(v, slab.Bytes(usual)[:0])), nil
@@ -132,10 +134,12 @@ const MicrosPerDay = 1000 * data.MillisPerDay
 // Date returns the form of dates, given as days since 1970.
 func (m Modes) Date() Form[int64] {
 	switch m.TimeMode {
+	case TimeStructured:
+		return structuredDate()
 	case TimeConnect:
 		return numberForm(data.DateSpec(), func(days int64) data.Value { return data.Instant(days * data.MillisPerDay) })
 	case TimeISO:
-		return textForm(Logical(data.TypeString, "time.IsoDate"), func(days int64, dst []byte) []byte {
+		return TextForm(Logical(data.TypeString, "time.IsoDate"), func(days int64, dst []byte) []byte {
 			return append(AppendDate(dst, time.Unix(days*86400, 0).UTC()), 'Z')
 		})
 	default:
@@ -146,10 +150,12 @@ func (m Modes) Date() Form[int64] {
 // Time returns the form of times with so many digits after the second, given as microseconds since midnight.
 func (m Modes) Time(precision int) Form[int64] {
 	switch {
+	case m.TimeMode == TimeStructured:
+		return structuredTime(precision)
 	case m.TimeMode == TimeConnect:
 		return numberForm(data.TimeSpec(), func(micros int64) data.Value { return data.Instant(micros / 1000) })
 	case m.TimeMode == TimeISO:
-		return textForm(Logical(data.TypeString, "time.IsoTime"), func(micros int64, dst []byte) []byte {
+		return TextForm(Logical(data.TypeString, "time.IsoTime"), func(micros int64, dst []byte) []byte {
 			return time.UnixMicro(micros).UTC().AppendFormat(dst, "15:04:05.999999Z")
 		})
 	case m.TimeMode == TimeNanos:
@@ -164,10 +170,12 @@ func (m Modes) Time(precision int) Form[int64] {
 // Timestamp returns the form of timestamps without a zone and with so many digits after the second, given as microseconds since 1970.
 func (m Modes) Timestamp(precision int) Form[int64] {
 	switch {
+	case m.TimeMode == TimeStructured:
+		return StructuredTimestamp(precision, false)
 	case m.TimeMode == TimeConnect:
 		return numberForm(data.TimestampSpec(), func(micros int64) data.Value { return data.Instant(time.UnixMicro(micros).UnixMilli()) })
 	case m.TimeMode == TimeISO:
-		return textForm(Logical(data.TypeString, "time.IsoTimestamp"), func(micros int64, dst []byte) []byte {
+		return TextForm(Logical(data.TypeString, "time.IsoTimestamp"), func(micros int64, dst []byte) []byte {
 			at := time.UnixMicro(micros).UTC()
 			return at.AppendFormat(AppendDate(dst, at), "T15:04:05.999999Z")
 		})

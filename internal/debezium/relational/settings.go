@@ -29,6 +29,8 @@ type Connector struct {
 	Builtin func(TableID) bool
 	// OffsetKeys are the members of an offset that the connector writes or drops. Unknown ones are kept.
 	OffsetKeys []string
+	// JavaReplays says that Java, handed an offset from within a transaction, emits that one again from its start. Its counts are then kept from Java.
+	JavaReplays bool
 	// SnapshotModes are more values of snapshot.mode, each with the common one that copies the same data.
 	SnapshotModes map[string]string
 }
@@ -76,7 +78,8 @@ func Declare(o *plugin.Options, c Connector) *Settings {
 	s.copying = declareCopy(o.Group("Snapshot"))
 	s.signals = declareSignals(o.Group("Signals"), s.Prefix)
 
-	o.Ignore("it tunes a part of the Java connector", "poll.dispatch.interval.ms", "internal.offset.activity.monitor.interval.ms", "internal.snapshot.scan.all.columns.force", "memory.management.")
+	o.Ignore("it tunes a part of the Java connector", "poll.dispatch.interval.ms", "internal.offset.activity.monitor.interval.ms", "internal.snapshot.scan.all.columns.force", "memory.management.",
+		"signal.processor.semaphore.wait.ms", "signal.synchronous.batch.size")
 	return s
 }
 

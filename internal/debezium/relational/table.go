@@ -57,7 +57,7 @@ type Column struct {
 type Definition struct {
 	ID      TableID
 	Columns []Column
-	// PrimaryKey holds indexes of Columns, in the key's order.
+	// PrimaryKey holds indexes of Columns, in the key's order. A unique index may stand in for it.
 	PrimaryKey []int
 }
 
@@ -184,6 +184,14 @@ func (s *Settings) appendField(fields []data.Field, column Column) ([]data.Field
 // ColumnIndex returns the place of a column, or -1.
 func (d Definition) ColumnIndex(name string) int {
 	return slices.IndexFunc(d.Columns, func(c Column) bool { return c.Name == name })
+}
+
+// ordering returns a key, unless it may hold a null, which no range would take in.
+func (d Definition) ordering(key []int) []int {
+	if slices.ContainsFunc(key, func(i int) bool { return d.Columns[i].Spec.Optional }) {
+		return nil
+	}
+	return key
 }
 
 // key returns a row's key, which is null without a row or in a table that has none.

@@ -12,14 +12,19 @@ import (
 )
 
 // classify classes an error of a statement by its SQLSTATE, or by the loss of the connection.
-func (c *conn) classify(err error) error {
+func (c *conn) classify(err error) error { return classify(c.address, c.pg.IsClosed(), err) }
+
+// Classify classes an error of a session with the server, given whether the connection is lost.
+func (s *Server) Classify(lost bool, err error) error { return classify(s.address, lost, err) }
+
+func classify(address string, lost bool, err error) error {
 	if err == nil {
 		return nil
 	}
 	server, fromServer := errors.AsType[*pgconn.PgError](err)
 	switch {
-	case c.pg.IsClosed():
-		return plugin.Outage(fmt.Errorf("lost the connection to PostgreSQL at %s: %w", c.address, rootCause(err)))
+	case lost:
+		return plugin.Outage(fmt.Errorf("lost the connection to PostgreSQL at %s: %w", address, rootCause(err)))
 	case !fromServer:
 		return plugin.Fatal(err)
 	case isTransient(server.Code):
@@ -56,12 +61,13 @@ func inClass(state string, classes ...string) bool {
 }
 
 // connectError makes one line of pgx's report on every address and TLS mode that it tried.
-func connectError(address string, err error) error {
+func (s *Server) connectError(err error) error {
+	address := s.address
 	if server, ok := errors.AsType[*pgconn.PgError](err); ok {
 		if isTransient(server.Code) {
 			return plugin.Outage(fmt.Errorf("PostgreSQL at %s takes no connections now: %w", address, server))
 		}
-		return plugin.Fatal(fmt.Errorf("PostgreSQL at %s refused the login; check the database's name, connection.user and connection.password: %w", address, server))
+		return plugin.Fatal(fmt.Errorf("PostgreSQL at %s refused the login; check %s: %w", address, s.login, server))
 	}
 	_, failedFull := errors.AsType[*tls.CertificateVerificationError](err)
 	_, failedCA := errors.AsType[x509.UnknownAuthorityError](err)

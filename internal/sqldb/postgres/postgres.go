@@ -2,7 +2,9 @@
 package postgres
 
 import (
+	"cmp"
 	"context"
+	"maps"
 	"time"
 
 	"github.com/jackc/pgx/v5"
@@ -24,23 +26,41 @@ type conn struct {
 }
 
 func configure(t *sqldb.Target) sqldb.ConnectFunc {
-	config, address := translate(t)
+	server := translate(t)
 	return func(ctx context.Context, access sqldb.Access) (sqldb.Conn, error) {
-		config := config.Copy()
-		if config.RuntimeParams["application_name"] == "" {
-			config.RuntimeParams["application_name"] = [...]string{sqldb.ForReading: readerName, sqldb.ForWriting: "millrace sink"}[access]
-		}
-		pg, err := pgx.ConnectConfig(ctx, config)
+		pg, err := server.Connect(ctx, [...]string{sqldb.ForReading: readerName, sqldb.ForWriting: "millrace sink"}[access], nil)
 		if err != nil {
-			return nil, connectError(address, err)
+			return nil, err
 		}
-		return &conn{Settings: t.Settings, pg: pg, address: address, database: config.Database}, nil
+		return &conn{Settings: t.Settings, pg: pg, address: server.address, database: server.config.Database}, nil
 	}
 }
 
+// Server is a database and the way to log in to it.
+type Server struct {
+	config *pgx.ConnConfig
+	// address is the server as messages name it.
+	address, login string
+}
+
+// Connect opens a session with more run-time parameters. It shows as application, unless the config names another.
+func (s *Server) Connect(ctx context.Context, application string, parameters map[string]string) (*pgx.Conn, error) {
+	config := s.config.Copy()
+	config.RuntimeParams["application_name"] = cmp.Or(config.RuntimeParams["application_name"], application)
+	maps.Copy(config.RuntimeParams, parameters)
+	pg, err := pgx.ConnectConfig(ctx, config)
+	if err != nil {
+		return nil, s.connectError(err)
+	}
+	return pg, nil
+}
+
 // Close implements sqldb.Conn.
-func (c *conn) Close() {
+func (c *conn) Close() { Close(c.pg) }
+
+// Close ends a session.
+func Close(pg *pgx.Conn) {
 	ctx, cancel := context.WithTimeout(context.Background(), time.Second)
 	defer cancel()
-	_ = c.pg.Close(ctx) // the socket is closed even if the goodbye is not delivered
+	_ = pg.Close(ctx) // the socket is closed even if the goodbye is not delivered
 }

@@ -2,6 +2,7 @@ package postgres
 
 import (
 	"cmp"
+	"errors"
 	"net"
 	"net/url"
 	"regexp"
@@ -16,16 +17,25 @@ import (
 
 const urlForm = "write it as jdbc:postgresql://host:port/database, with the login in connection.user and connection.password"
 
-// translate turns a pgjdbc URL into pgx's config, and names the server for messages.
-func translate(t *sqldb.Target) (config *pgx.ConnConfig, address string) {
+// translate reads a pgjdbc URL.
+func translate(t *sqldb.Target) *Server {
 	hosts, ports, database, ok := parseAddress(t.CutQuery())
 	if !ok {
 		t.BadURL("is not a PostgreSQL URL: " + urlForm)
 	}
-	user := t.Text("user", t.User)
-	if user == "" {
+	if t.Text("user", t.User) == "" {
 		t.BadURL("names no user: set connection.user")
 	}
+	server, err := NewServer(t, hosts, ports, database, "the database's name, connection.user and connection.password")
+	if err != nil {
+		t.BadURL(err.Error())
+	}
+	return server
+}
+
+// NewServer turns pgjdbc's properties into pgx's config. login names what to check when a login is refused.
+func NewServer(t *sqldb.Target, hosts, ports []string, database, login string) (*Server, error) {
+	user := t.Text("user", t.User)
 	security := takeTLS(t)
 	serverType := t.Choice("targetServerType", "any", "any", "primary", "master", "secondary", "slave", "preferSecondary", "preferSlave")
 
@@ -45,8 +55,7 @@ func translate(t *sqldb.Target) (config *pgx.ConnConfig, address string) {
 	parameters := sessionParameters(t)
 	config, err := pgx.ParseConfig(keywordString(settings))
 	if err != nil { // its text repeats the settings
-		t.BadURL("has connection properties that do not go together, or PGSERVICE names a service that does not exist")
-		return nil, ""
+		return nil, errors.New("has connection properties that do not go together, or PGSERVICE names a service that does not exist")
 	}
 	config.RuntimeParams = parameters
 	if unnamed {
@@ -63,7 +72,7 @@ func translate(t *sqldb.Target) (config *pgx.ConnConfig, address string) {
 	for i := range hosts {
 		servers[i] = net.JoinHostPort(hosts[i], ports[i])
 	}
-	return config, strings.Join(servers, ",")
+	return &Server{config: config, address: strings.Join(servers, ","), login: login}, nil
 }
 
 func sessionParameters(t *sqldb.Target) map[string]string {

@@ -176,7 +176,7 @@ func (f form) position(at mongodb.Position, transactions *debezium.Transactions)
 		members = append(members, data.String(mongodb.ProgressKey), data.String(at.Progress))
 	}
 	if transactions != nil {
-		members = transactions.AppendOffset(members)
+		members = transactions.AppendOffset(members, false)
 	}
 	return plugin.Position{Partition: f.partition, Offset: data.Map(append(members, f.foreign...))}
 }
