@@ -3,9 +3,10 @@ package dialects
 
 import (
 	"github.com/millrace-cdc/millrace/internal/sqldb"
+	"github.com/millrace-cdc/millrace/internal/sqldb/mysql"
 	"github.com/millrace-cdc/millrace/internal/sqldb/postgres"
 	"github.com/millrace-cdc/millrace/internal/sqldb/sqlite"
 )
 
 // All returns every dialect.
-func All() []sqldb.Dialect { return []sqldb.Dialect{postgres.Dialect(), sqlite.Dialect()} }
+func All() []sqldb.Dialect { return []sqldb.Dialect{postgres.Dialect(), mysql.Dialect(), sqlite.Dialect()} }
