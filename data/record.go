@@ -25,6 +25,9 @@ type Record struct {
 	// transform knows it. A sink finds the old key in it. It never reaches the wire.
 	BeforeSchema *Schema
 	Before       Value
+	// Partial says that the value leaves out columns that did not change, so a
+	// transform must not add them as nulls. It never reaches the wire either.
+	Partial bool
 	// Headers may be shared between records: replace the slice, never change it.
 	Headers []Header
 	// Origin is where a sink's record was read, whatever transforms made of it.

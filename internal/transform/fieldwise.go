@@ -21,7 +21,7 @@ type fieldChange struct {
 }
 
 // fieldwise is an editor that converts some fields and leaves each in its place.
-// A struct may lack them; a map without a schema gains them as nulls, as in Java.
+// A struct may lack them. A map without a schema gains them as nulls, as in Java, unless the record is partial.
 type fieldwise struct {
 	order   mapOrder
 	nulls   nullRule
@@ -41,13 +41,13 @@ type placedChange struct {
 	at int
 }
 
-func (f *fieldwise) edit(_ *data.Record, schema *data.Schema, v data.Value, slab *data.Slab) (*data.Schema, data.Value, error) {
+func (f *fieldwise) edit(rec *data.Record, schema *data.Schema, v data.Value, slab *data.Slab) (*data.Schema, data.Value, error) {
 	items, err := itemsOf(schema, v)
 	if err != nil {
 		return nil, v, err
 	}
 	if schema == nil {
-		v, err = f.editMap(items, slab)
+		v, err = f.editMap(items, rec.Partial, slab)
 		return nil, v, err
 	}
 	plan, err := f.plans.Get(schema, f.compile)
@@ -58,9 +58,12 @@ func (f *fieldwise) edit(_ *data.Record, schema *data.Schema, v data.Value, slab
 	return plan.schema, v, err
 }
 
-func (f *fieldwise) editMap(pairs members, slab *data.Slab) (data.Value, error) {
+func (f *fieldwise) editMap(pairs members, partial bool, slab *data.Slab) (data.Value, error) {
 	m := copyMembers(pairs, len(f.changes), slab)
 	for _, change := range f.changes {
+		if partial && pairs.get(change.name).IsNull() {
+			continue
+		}
 		v, err := change.convert.orNull(nil, pairs.get(change.name), slab)
 		if err != nil {
 			return v, inField(change.name, err)

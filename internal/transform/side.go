@@ -32,6 +32,11 @@ func (s side) transform(e editor) rewrite {
 	if s == valueSide {
 		return func(rec *data.Record, slab *data.Slab) (err error) {
 			rec.ValueSchema, rec.Value, err = e.edit(rec, rec.ValueSchema, rec.Value, slab)
+			if err == nil && !rec.Before.IsNull() { // a sink compares the two, field by field
+				headers := rec.Headers
+				rec.BeforeSchema, rec.Before, err = e.edit(rec, rec.BeforeSchema, rec.Before, slab)
+				rec.Headers = headers
+			}
 			return s.blame(err)
 		}
 	}

@@ -4,6 +4,7 @@ import (
 	"errors"
 	"fmt"
 	"math"
+	"time"
 
 	"github.com/millrace-cdc/millrace/data"
 	"github.com/millrace-cdc/millrace/internal/java"
@@ -36,31 +37,46 @@ func (u timeUnit) in(other timeUnit, n int64) (int64, error) {
 type timeConversion struct {
 	target  *data.Schema
 	pattern *java.DatePattern
-	// inputUnit returns the unit of a Unix time with a schema, or with none.
-	inputUnit  func(*data.Schema) timeUnit
+	// fromUnix returns the milliseconds of a Unix time with a schema, or with none.
+	fromUnix   func(*data.Schema, int64) (int64, error)
 	outputUnit timeUnit
 	scratch    []byte
 }
 
-func newTimestampConverter(o *plugin.Options, s side) editor {
-	field := o.String("field", "", "The field that holds the time. If empty, the whole "+s.String()+" is the time.", plugin.Important)
+// declareTimeConversion declares all but the units.
+func declareTimeConversion(o *plugin.Options, s side) (c *timeConversion, field string) {
+	field = o.String("field", "", "The field that holds the time. If empty, the whole "+s.String()+" is the time.", plugin.Important)
 	target := o.Choice("target.type", "", []string{"string", "unix", "Date", "Time", "Timestamp"}, "The form to convert to.", plugin.Required)
-	format := o.String("format", "", "The SimpleDateFormat pattern by which text is read and written, in UTC.")
+	c = &timeConversion{target: timeSchema(target)}
+	if format := o.String("format", "", "The SimpleDateFormat pattern by which text is read and written, in UTC."); format != "" {
+		c.pattern = compileDatePattern(o, "format", format)
+	} else if target == "string" {
+		o.Fault("format", "is required when %s is string: give a pattern such as yyyy-MM-dd'T'HH:mm:ss.SSSX", o.Key("target.type"))
+	}
+	return c, field
+}
+
+func newTimestampConverter(o *plugin.Options, s side) editor {
+	c, field := declareTimeConversion(o, s)
 	precision := o.Choice("unix.precision", "milliseconds", []string{"seconds", "milliseconds", "microseconds", "nanoseconds"},
 		"The unit in which Unix times are read and written. Anything finer than a millisecond is cut off.")
 	nulls := declareNullRule(o)
 
 	unit := map[string]timeUnit{"seconds": seconds, "milliseconds": milliseconds, "microseconds": microseconds, "nanoseconds": nanoseconds}[precision]
-	c := &timeConversion{target: timeSchema(target), inputUnit: func(*data.Schema) timeUnit { return unit }, outputUnit: unit}
-	if !o.Has("unix.precision") && target != "unix" {
-		c.inputUnit = declaredUnit
-	}
-	if format != "" {
-		c.pattern = compileDatePattern(o, "format", format)
-	} else if target == "string" {
-		o.Fault("format", "is required when %s is string: give a pattern such as yyyy-MM-dd'T'HH:mm:ss.SSSX", o.Key("target.type"))
+	c.fromUnix = func(_ *data.Schema, n int64) (int64, error) { return unit.in(milliseconds, n) }
+	c.outputUnit = unit
+	if !o.Has("unix.precision") && c.target.Kind() != data.KindInt64 {
+		c.fromUnix = func(s *data.Schema, n int64) (int64, error) { return declaredUnit(s).in(milliseconds, n) }
 	}
 	return c.editor(s, field, nulls)
+}
+
+// newReplicateTimestampConverter reads microseconds, rounding toward the past, and writes milliseconds.
+func newReplicateTimestampConverter(o *plugin.Options, s side) editor {
+	c, field := declareTimeConversion(o, s)
+	c.fromUnix = func(_ *data.Schema, micros int64) (int64, error) { return time.UnixMicro(micros).UnixMilli(), nil }
+	c.outputUnit = milliseconds
+	return c.editor(s, field, declareNullRule(o))
 }
 
 func timeSchema(form string) *data.Schema {
@@ -172,7 +188,7 @@ func (c *timeConversion) read(schema *data.Schema, v data.Value) (millis int64, 
 	case data.KindInstant:
 		return v.Int(), nil
 	case data.KindInt64:
-		return c.inputUnit(schema).in(milliseconds, v.Int())
+		return c.fromUnix(schema, v.Int())
 	case data.KindString:
 		if c.pattern == nil {
 			return 0, errors.New("the time is text: set the transform's format to read it")

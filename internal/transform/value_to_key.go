@@ -35,13 +35,17 @@ func newValueToKey(o *plugin.Options) plugin.Transform {
 }
 
 func (t *valueToKey) rewrite(rec *data.Record, slab *data.Slab) error {
-	if err := checkHasFields(rec.ValueSchema, rec.Value); err != nil {
+	schema, value := rec.ValueSchema, rec.Value
+	if value.IsNull() {
+		schema, value = rec.BeforeSchema, rec.Before
+	}
+	if err := checkHasFields(schema, value); err != nil {
 		return err
 	}
-	if rec.ValueSchema == nil {
+	if schema == nil {
 		key := copyMembers(nil, len(t.hashOrder), slab)
 		for _, path := range t.hashOrder {
-			v, err := path.inMap(rec.Value)
+			v, err := path.inMap(value)
 			if err != nil {
 				return err
 			}
@@ -50,13 +54,13 @@ func (t *valueToKey) rewrite(rec *data.Record, slab *data.Slab) error {
 		rec.KeySchema, rec.Key = nil, data.Map(key)
 		return nil
 	}
-	plan, err := t.plans.Get(rec.ValueSchema, t.compile)
+	plan, err := t.plans.Get(schema, t.compile)
 	if err != nil {
 		return err
 	}
 	key := slab.Values(len(plan.routes))
 	for i, r := range plan.routes {
-		if key[i] = java.DeepHashMapOrder(r.follow(rec.Value, t.nulls)); key[i].IsNull() && !r.schema().Optional() {
+		if key[i] = java.DeepHashMapOrder(r.follow(value, t.nulls)); key[i].IsNull() && !r.schema().Optional() {
 			return inField(t.paths[i].text, errRequired)
 		}
 	}

@@ -111,12 +111,14 @@ func (p Part) side() plugin.Parts {
 	return plugin.ValuePart
 }
 
-func (p Part) subject() string {
+func (p Part) sideName() string {
 	if p.Key {
-		return p.Topic + "-key"
+		return "key"
 	}
-	return p.Topic + "-value"
+	return "value"
 }
+
+func (p Part) subject() string { return p.Topic + "-" + p.sideName() }
 
 // root is the type of the whole key or value.
 func (p Part) root() *sqltype.Type {

@@ -78,6 +78,16 @@ func (p Part) messageSchema(file *protoschema.Schema) (*data.Schema, error) {
 	return reader.Schema, nil
 }
 
+// messageNames returns the top-level messages of a Protobuf schema, and nothing for another.
+func messageNames(s registry.Parsed) (names []string) {
+	if file, ok := s.(*protoschema.Schema); ok && file.Message != nil {
+		for _, message := range protoschema.Slice(file.Message.ParentFile().Messages()) {
+			names = append(names, string(message.FullName()))
+		}
+	}
+	return names
+}
+
 // converter returns the converter of a format other than JSON and DELIMITED.
 func (p Part) converter(r *Registry) (plugin.Converter, error) {
 	switch p.Name {

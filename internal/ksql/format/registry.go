@@ -101,6 +101,10 @@ func (r *Registry) Infer(ctx context.Context, p Part) (Inferred, error) {
 	if err != nil {
 		return Inferred{}, err
 	}
+	if names := messageNames(stored.Parsed); len(names) > 1 && p.SchemaName == "" {
+		return Inferred{}, reason.Errorf(reason.MissingProperty, "the schema of %q has several messages: name one of %s in %s_SCHEMA_FULL_NAME",
+			p.subject(), strings.Join(names, ", "), strings.ToUpper(p.sideName()))
+	}
 	t, err := inferType(schema, p.SchemaID != 0)
 	if err != nil {
 		return Inferred{}, err

@@ -42,8 +42,7 @@ func Warnings(ctx context.Context, p Part, r *Registry, samples []data.Origin) [
 	}
 	warnings := seen.unmatched(p.root(), "")
 	if unreadable != nil && read == 0 {
-		side := strings.TrimPrefix(p.subject(), p.Topic+"-")
-		warnings = append(warnings, fmt.Sprintf("No sampled %s of topic %q can be read as %s: %v.", side, p.Topic, p.Name, unreadable))
+		warnings = append(warnings, fmt.Sprintf("No sampled %s of topic %q can be read as %s: %v.", p.sideName(), p.Topic, p.Name, unreadable))
 	}
 	return warnings
 }
