@@ -6,6 +6,7 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"slices"
 	"strings"
 
 	"software.sslmate.com/src/go-pkcs12"
@@ -72,12 +73,17 @@ func Java(t T, mainClass string, args ...string) *exec.Cmd {
 	return JVM{}.Command(t, mainClass, args...)
 }
 
+// Libraries returns the classpath entry for the jars of a pom.
+func Libraries(t T, name string) string { return filepath.Join(Jars(t, name), "lib", "*") }
+
 // JVM describes a Java process.
 type JVM struct {
 	// Jars names the pom that gives the classpath; the default is "connect".
 	Jars string
 	// Sources names more classes or packages of test/java for the classpath.
 	Sources []string
+	// Classpath has more entries for the start of the classpath, such as a connector's [Libraries].
+	Classpath []string
 	// Flags replace the default ones, which trade peak speed for a quick start.
 	Flags []string
 }
@@ -91,8 +97,8 @@ func (j JVM) Command(t T, mainClass string, args ...string) *exec.Cmd {
 	if j.Flags == nil {
 		j.Flags = []string{"-Xmx1g", "-XX:TieredStopAtLevel=1", "-XX:+UseSerialGC", "-XX:-UsePerfData"}
 	}
-	jars := filepath.Join(Jars(t, j.Jars), "lib", "*")
-	classpath := []string{jars}
+	jars := Libraries(t, j.Jars)
+	classpath := append(slices.Clone(j.Classpath), jars)
 	for _, unit := range j.Sources {
 		classpath = append(classpath, compile(t, unit, jars))
 	}

@@ -39,6 +39,8 @@ func Member(s *data.Schema, v data.Value, name string) (*data.Schema, data.Value
 type Settings struct {
 	// DropDeletes drops a delete. Rewrite makes it a record marked in [DeletedField]. With neither its value is null.
 	DropDeletes, Rewrite bool
+	// BareDeletes takes the schema from a delete's null value.
+	BareDeletes bool
 	// KeepTombstones passes on the tombstone that follows a delete.
 	KeepTombstones  bool
 	Fields, Headers []Reference
@@ -51,7 +53,8 @@ func Declare(o *plugin.Options) Settings {
 		"What becomes of a delete and its tombstone: nothing, one null value, a record with __deleted set, or that record and the tombstone.", plugin.Important)
 	oldMode := o.Choice(oldModeKey, "drop", []string{"drop", "rewrite", "none"}, "What became of a delete before Debezium 3.2. It counts if "+modeKey+" is not given.", plugin.NoDefault)
 	oldDrop := o.Bool(oldDropKey, true, "Whether tombstones were dropped before Debezium 3.2. It counts if "+modeKey+" is not given.", plugin.NoDefault)
-	s := Settings{DropDeletes: mode == "drop", Rewrite: strings.HasPrefix(mode, "rewrite"), KeepTombstones: mode == "rewrite-with-tombstone"}
+	s := Settings{DropDeletes: mode == "drop", Rewrite: strings.HasPrefix(mode, "rewrite"), KeepTombstones: mode == "rewrite-with-tombstone",
+		BareDeletes: mode == "delete-to-tombstone"}
 	if !o.Has(modeKey) && (o.Has(oldModeKey) || o.Has(oldDropKey)) {
 		s = Settings{DropDeletes: oldMode == "drop", Rewrite: oldMode == "rewrite", KeepTombstones: !oldDrop}
 	}

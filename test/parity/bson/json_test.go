@@ -40,7 +40,7 @@ func TestSameTextAsTheJavaDriver(t *testing.T) {
 				questions = fmt.Appendln(questions, s.java, base64.StdEncoding.EncodeToString(doc))
 			}
 		}
-		cmd := withJars(t, rig.JVM{Jars: "mongo-kafka"}.Command(t, "BsonOracle"), driver.jars)
+		cmd := rig.JVM{Jars: "mongo-kafka", Classpath: []string{rig.Libraries(t, driver.jars)}}.Command(t, "BsonOracle")
 		answers := strings.Split(string(rig.Output(t, cmd, questions)), "\x00")
 		for i := range texts {
 			texts[i].Java = answers[i]

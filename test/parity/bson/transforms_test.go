@@ -32,7 +32,7 @@ func TestSameRecordsAsDebeziumsTransforms(t *testing.T) {
 	for _, c := range cases {
 		must(t, json.NewEncoder(&questions).Encode(c))
 	}
-	answers := json.NewDecoder(bytes.NewReader(rig.Output(t, withJars(t, rig.Java(t, "wire.TransformOracle"), "debezium-mongodb"), questions.Bytes())))
+	answers := json.NewDecoder(bytes.NewReader(rig.Output(t, rig.JVM{Classpath: []string{rig.Libraries(t, "debezium-mongodb")}}.Command(t, "wire.TransformOracle"), questions.Bytes())))
 	for i := range cases {
 		must(t, answers.Decode(&cases[i]))
 	}

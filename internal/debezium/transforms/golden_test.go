@@ -1,0 +1,9 @@
+package transforms_test
+
+import (
+	"testing"
+
+	parity "github.com/millrace-cdc/millrace/test/parity/transforms"
+)
+
+func TestSameAnswersAsRecordedFromJava(t *testing.T) { parity.CheckGolden(t, "testdata/java.json.gz") }
