@@ -103,6 +103,16 @@ func (p *printer) operand(e Expr, least int) {
 	}
 }
 
+// tight writes e where nothing but a primary can stand. A literal gets parentheses too, since
+// a sign before a number would join it, and two minus signs in a row would start a comment.
+func (p *printer) tight(e Expr) {
+	if _, literal := e.(*Literal); literal {
+		p.put("(", e, ")")
+	} else {
+		p.operand(e, precPrimary)
+	}
+}
+
 func (p *printer) binary(left Expr, leftLeast int, op Op, right Expr, rightLeast int) {
 	p.operand(left, leftLeast)
 	p.put(" ", op, " ")
@@ -119,21 +129,16 @@ func (p *printer) expr(e Expr) {
 		p.putIf(e.Source != "", Quote(e.Source), ".")
 		p.put(Quote(e.Name))
 	case *Field:
-		p.operand(e.Base, precPrimary)
+		p.tight(e.Base)
 		p.put("->", Quote(e.Name))
 	case *Subscript:
-		p.operand(e.Base, precPrimary)
+		p.tight(e.Base)
 		p.put("[")
 		p.operand(e.Index, precSum)
 		p.put("]")
 	case *Sign:
-		// Two minus signs in a row would start a comment, and one before a number would join it.
 		p.put(e.Op)
-		if _, literal := e.Operand.(*Literal); literal || precedence(e.Operand) < precPrimary {
-			p.put("(", e.Operand, ")")
-		} else {
-			p.expr(e.Operand)
-		}
+		p.tight(e.Operand)
 	case *Arithmetic:
 		p.binary(e.Left, precedence(e), e.Op, e.Right, precedence(e)+1)
 	case *Logical:
