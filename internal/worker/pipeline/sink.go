@@ -4,13 +4,19 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"slices"
 	"sync"
+	"time"
 
+	"github.com/twmb/franz-go/pkg/kerr"
 	"github.com/twmb/franz-go/pkg/kgo"
+	"github.com/twmb/franz-go/pkg/kmsg"
 	"golang.org/x/sync/semaphore"
 
 	"github.com/millrace-cdc/millrace/data"
+	"github.com/millrace-cdc/millrace/internal/kafka"
 	"github.com/millrace-cdc/millrace/internal/worker/health"
+	"github.com/millrace-cdc/millrace/plugin"
 )
 
 const (
@@ -23,7 +29,8 @@ const (
 //
 //	consume (poll, converters, transforms) → write (the plugin, dead letters, offsets)
 func (t *Task) runSink(ctx context.Context) (err error) {
-	sink, err := t.Connector.Sink.Open(ctx, host{t})
+	host := &sinkHost{host: host{t}}
+	sink, err := t.Connector.Sink.Open(ctx, host)
 	if err != nil {
 		return err
 	}
@@ -36,16 +43,18 @@ func (t *Task) runSink(ctx context.Context) (err error) {
 	defer stop(nil)
 
 	q := &queue{chunks: make(chan *chunk, maxChunks), room: semaphore.NewWeighted(maxQueued)}
-	m, err := t.joinGroup(running, finishing, stop, abort, sink, q)
+	held := newHolds(t)
+	m, err := t.joinGroup(running, finishing, stop, abort, sink, q, held)
 	if err != nil {
 		return err
 	}
-	w := &writer{task: t, sink: sink, consumer: m.client, post: postOffice{task: t, policy: t.Connector.Errors}}
+	host.client, held.consumer = m.client, m.client
+	w := &writer{task: t, sink: sink, consumer: m.client, held: held, post: postOffice{task: t, policy: t.Connector.Errors}}
 	defer w.close()
 
 	var stages sync.WaitGroup
 	stages.Go(func() { stop(health.Guard(func() error { return m.followTopics(running) })) })
-	stages.Go(func() { stop(health.Guard(func() error { return newDecoder(running, t).run(m.client, q) })) })
+	stages.Go(func() { stop(health.Guard(func() error { return newDecoder(running, t, held).run(m.client, q) })) })
 	writeErr := health.Guard(func() error { return w.run(running, finishing, q) })
 	stop(writeErr)
 	close(m.written)
@@ -56,6 +65,36 @@ func (t *Task) runSink(ctx context.Context) (err error) {
 		return cause
 	}
 	return cmp.Or(writeErr, leaveErr)
+}
+
+// sinkHost adds what only a sink may ask for.
+type sinkHost struct {
+	host
+	client *kafka.Client
+}
+
+// Partitions implements plugin.PartitionCounter.
+func (h *sinkHost) Partitions(ctx context.Context, topic string) (int, error) {
+	described, err := describeTopic(ctx, h.client, topic, discoverEvery)
+	return len(described.Partitions), err
+}
+
+// describeTopic may give an answer of that age.
+func describeTopic(ctx context.Context, client *kafka.Client, topic string, age time.Duration) (described kmsg.MetadataResponseTopic, err error) {
+	request := kmsg.NewPtrMetadataRequest()
+	request.Topics = []kmsg.MetadataRequestTopic{{Topic: &topic}}
+	err = Ask(ctx, client, func(ctx context.Context) error {
+		response, err := client.RequestCachedMetadata(ctx, request, age)
+		switch {
+		case err != nil:
+			return err
+		case len(response.Topics) != 1:
+			return kerr.UnknownTopicOrPartition
+		}
+		described = response.Topics[0]
+		return kerr.ErrorForCode(described.ErrorCode)
+	})
+	return described, err
 }
 
 // chunk is a run of consumed records, decoded and transformed.
@@ -70,6 +109,52 @@ type chunk struct {
 	err error
 	// call, in a chunk without records, runs on the writer's goroutine after everything before it.
 	call func()
+}
+
+// join appends what another chunk holds.
+func (c *chunk) join(next *chunk) {
+	for _, f := range next.failures {
+		f.at += len(c.records)
+		c.failures = append(c.failures, f)
+	}
+	c.records, c.last = append(c.records, next.records...), append(c.last, next.last...)
+}
+
+// extract removes and returns a partition's share of the records from an index on, with its failures and offsets.
+func (c *chunk) extract(tp plugin.TopicPartition, from int) *chunk {
+	taken, kept, failures := &chunk{}, from, c.failures
+	c.failures = nil
+	for i := from; i <= len(c.records); i++ {
+		for ; len(failures) > 0 && failures[0].at <= i; failures = failures[1:] {
+			if f := failures[0]; partitionOf(f.origin) == tp {
+				taken.failures = append(taken.failures, placedFailure{f.failure, f.origin, len(taken.records)})
+			} else {
+				c.failures = append(c.failures, placedFailure{f.failure, f.origin, min(f.at, kept)})
+			}
+		}
+		switch {
+		case i == len(c.records):
+		case partitionOf(c.records[i].Origin) == tp:
+			taken.records = append(taken.records, c.records[i])
+		default:
+			c.records[kept] = c.records[i]
+			kept++
+		}
+	}
+	clear(c.records[kept:])
+	c.records = c.records[:kept]
+	c.last = slices.DeleteFunc(c.last, func(r *kgo.Record) bool {
+		own := r.Topic == tp.Topic && r.Partition == tp.Partition
+		if own {
+			taken.last = append(taken.last, r)
+		}
+		return own
+	})
+	return taken
+}
+
+func partitionOf(o *data.Origin) plugin.TopicPartition {
+	return plugin.TopicPartition{Topic: o.Topic, Partition: o.Partition}
 }
 
 // placedFailure is a bad record that stood before records[at].

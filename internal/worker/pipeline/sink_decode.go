@@ -21,6 +21,7 @@ type decoder struct {
 	ctx   context.Context
 	task  *Task
 	chain *chain
+	held  *holds
 	// backlog is how far each partition's last polled record is from the end.
 	backlog map[plugin.TopicPartition]int64
 
@@ -29,23 +30,26 @@ type decoder struct {
 	record data.Record
 }
 
-func newDecoder(ctx context.Context, t *Task) *decoder {
+func newDecoder(ctx context.Context, t *Task, held *holds) *decoder {
 	t.Monitor.Backlog.Store(0) // the last run's share
-	return &decoder{ctx: ctx, task: t, chain: newChain(t.Connector.Steps), backlog: map[plugin.TopicPartition]int64{}}
+	return &decoder{ctx: ctx, task: t, held: held, chain: newChain(t.Connector.Steps), backlog: map[plugin.TopicPartition]int64{}}
 }
 
 func (d *decoder) run(client *kafka.Client, q *queue) error {
 	defer client.AllowRebalance()
 	for {
 		quiet, cancel := context.WithTimeout(d.ctx, watchEvery)
+		release := context.AfterFunc(d.held.freed, cancel)
 		fetches := client.PollRecords(quiet, cmp.Or(d.task.Connector.Clients.Consumer.MaxPollRecords, plugin.BatchRecords))
+		release()
 		cancel()
 		if d.ctx.Err() != nil {
 			return nil
 		}
 		c := d.decode(fetches)
 		c.err = cmp.Or(c.err, d.fetchError(client, fetches))
-		if len(c.last) == 0 && c.err == nil {
+		if len(c.last) == 0 && c.err == nil && d.held.freed.Err() == nil {
+			clear(d.backlog)
 			c.call = func() { d.idle(client) }
 		}
 		if q.put(d.ctx, c) != nil {
@@ -55,8 +59,11 @@ func (d *decoder) run(client *kafka.Client, q *queue) error {
 			<-d.ctx.Done() // the writer ends the run, once it has written what came before
 			return nil
 		}
-		if d.rewind(client, q, fetches) != nil {
-			return nil
+		if err := d.rewind(client, q, fetches); err != nil {
+			return err
+		}
+		if err := d.held.readAgain(d.ctx, q); err != nil {
+			return err
 		}
 		client.AllowRebalance()
 	}
@@ -74,7 +81,7 @@ func (d *decoder) idle(client *kafka.Client) {
 	}
 	if _, generation := client.GroupMetadata(); generation >= 0 || len(client.GetConsumeTopics()) == 0 {
 		d.task.Monitor.Backlog.Store(0)
-		d.task.Monitor.Progress(time.Now())
+		d.held.progress(time.Now())
 	}
 }
 
@@ -82,7 +89,7 @@ func (d *decoder) fetchError(client *kafka.Client, fetches kgo.Fetches) error {
 	for _, f := range fetches.Errors() {
 		_, truncated := errors.AsType[*kgo.ErrDataLoss](f.Err)
 		switch {
-		case errors.Is(f.Err, context.DeadlineExceeded) && f.Topic == "":
+		case (errors.Is(f.Err, context.DeadlineExceeded) || errors.Is(f.Err, context.Canceled)) && f.Topic == "":
 		case truncated && d.task.Connector.Clients.Consumer.ResetsOffsets:
 		case truncated || errors.Is(f.Err, kerr.OffsetOutOfRange):
 			return d.gap(f)
@@ -103,7 +110,7 @@ func (d *decoder) rewind(client *kafka.Client, q *queue, fetches kgo.Fetches) er
 		if !truncated {
 			continue
 		}
-		if err := q.after(d.ctx, func() error { return nil }); err != nil {
+		if err := q.after(d.ctx, func() error { return d.held.cutBack(plugin.TopicPartition{Topic: f.Topic, Partition: f.Partition}) }); err != nil {
 			return err
 		}
 		d.task.Log.Warn(fmt.Sprintf("topic %s, partition %d was cut back from offset %d to %d: going on from there, as auto.offset.reset allows",
@@ -115,11 +122,21 @@ func (d *decoder) rewind(client *kafka.Client, q *queue, fetches kgo.Fetches) er
 	return nil
 }
 
+// GapError says that a partition no longer has the offset to read next.
+type GapError struct {
+	Topic     string
+	Partition int32
+}
+
+func (e *GapError) Error() string {
+	return fmt.Sprintf("gap in topic %s, partition %d", e.Topic, e.Partition)
+}
+
 func (d *decoder) gap(f kgo.FetchError) error {
-	return plugin.Fatal(fmt.Errorf("gap in topic %s, partition %d: the offset where this sink stands is no longer in the log, "+
+	return plugin.Fatal(fmt.Errorf("%w: the offset where this sink stands is no longer in the log, "+
 		"because records expired before they were written, or the topic was cut back or made again. "+
 		`To go on with what is left: curl -X PATCH -H 'Content-Type: application/json' `+
-		`-d '{"consumer.override.auto.offset.reset":"earliest"}' WORKER/connectors/%s/config`, f.Topic, f.Partition, url.PathEscape(d.task.Connector.Name)))
+		`-d '{"consumer.override.auto.offset.reset":"earliest"}' WORKER/connectors/%s/config`, &GapError{f.Topic, f.Partition}, url.PathEscape(d.task.Connector.Name)))
 }
 
 func (d *decoder) decode(fetches kgo.Fetches) *chunk {
@@ -145,9 +162,6 @@ func (d *decoder) decode(fetches kgo.Fetches) *chunk {
 		}
 	})
 	c.weight = c.bytes + int64(3*recordSize*n)
-	if n == 0 {
-		clear(d.backlog)
-	}
 	return c
 }
 

@@ -26,8 +26,6 @@ const (
 	minCommitEvery = 100 * time.Millisecond
 	// leaveTimeout is short: a member that cannot say goodbye is missed after its session timeout.
 	leaveTimeout = 3 * time.Second
-	// atEnd is how the client marks a partition that starts at the end of its log.
-	atEnd = -1
 )
 
 // member is a sink task's place in its consumer group.
@@ -36,8 +34,12 @@ type member struct {
 	client          *kafka.Client
 	group, instance string
 	owner           plugin.PartitionOwner // nil if the sink does not care
-	queue           *queue
-	running         context.Context
+	keeper          plugin.OffsetKeeper   // likewise
+	// own holds the newly assigned partitions whose committed offset is a running sink's.
+	own     map[plugin.TopicPartition]bool
+	queue   *queue
+	held    *holds
+	running context.Context
 	// stop ends the run after the write in hand, and abort ends that too.
 	stop, abort context.CancelCauseFunc
 	// written is closed once the writer has ended.
@@ -47,11 +49,12 @@ type member struct {
 	stopCommitting context.CancelFunc
 }
 
-func (t *Task) joinGroup(running, finishing context.Context, stop, abort context.CancelCauseFunc, sink plugin.SinkTask, q *queue) (*member, error) {
+func (t *Task) joinGroup(running, finishing context.Context, stop, abort context.CancelCauseFunc, sink plugin.SinkTask, q *queue, held *holds) (*member, error) {
 	settings := t.Connector.Clients.Consumer
-	m := &member{task: t, group: settings.GroupID, instance: t.instanceID(), queue: q, running: running, stop: stop, abort: abort, written: make(chan struct{})}
+	m := &member{task: t, group: settings.GroupID, instance: t.instanceID(), queue: q, held: held, running: running, stop: stop, abort: abort, written: make(chan struct{})}
 	m.committing, m.stopCommitting = context.WithCancel(finishing)
 	m.owner, _ = sink.(plugin.PartitionOwner)
+	m.keeper, _ = sink.(plugin.OffsetKeeper)
 	var err error
 	m.client, err = t.connect(running, settings, "consumer",
 		kgo.ConsumerGroup(m.group),
@@ -63,6 +66,7 @@ func (t *Task) joinGroup(running, finishing context.Context, stop, abort context
 		// Transaction markers move the offset too. Left behind one, it could expire and look like a gap.
 		kgo.KeepControlRecords(),
 		kgo.BlockRebalanceOnPoll(),
+		kgo.OnOffsetsFetched(m.fetched),
 		kgo.AdjustFetchOffsetsFn(m.assigned),
 		kgo.OnPartitionsRevoked(m.revoked),
 		kgo.OnPartitionsLost(m.lost),
@@ -149,7 +153,11 @@ func (m *member) existingTopics(ctx context.Context) ([]string, error) {
 }
 
 func (m *member) assigned(ctx context.Context, starts map[string]map[int32]kgo.Offset) (map[string]map[int32]kgo.Offset, error) {
-	if err := m.pinEnds(ctx, starts); err != nil {
+	if err := m.resume(starts); err != nil {
+		m.stop(err)
+		return nil, err
+	}
+	if err := m.pin(ctx, starts); err != nil {
 		return nil, err
 	}
 	if m.owner == nil {
@@ -173,40 +181,6 @@ func (m *member) assigned(ctx context.Context, starts map[string]map[int32]kgo.O
 	return starts, nil
 }
 
-// pinEnds commits where auto.offset.reset=latest starts a partition. Otherwise a
-// restart before the first commit would pick a later end, and skip what came between.
-func (m *member) pinEnds(ctx context.Context, starts map[string]map[int32]kgo.Offset) error {
-	pinned := map[string]map[int32]kgo.EpochOffset{}
-	for topic, partitions := range starts {
-		var ends kadm.ListedOffsets
-		for partition, start := range partitions {
-			if start.EpochOffset().Offset != atEnd {
-				continue
-			}
-			if ends == nil {
-				var err error
-				if ends, err = kadm.NewClient(m.client.Client).ListCommittedOffsets(ctx, topic); cmp.Or(err, ends.Error()) != nil {
-					return cmp.Or(err, ends.Error())
-				}
-				pinned[topic] = map[int32]kgo.EpochOffset{}
-			}
-			end, listed := ends.Lookup(topic, partition)
-			if !listed {
-				return fmt.Errorf("topic %s, partition %d: %w", topic, partition, kerr.UnknownTopicOrPartition)
-			}
-			partitions[partition] = start.At(end.Offset).WithEpoch(-1)
-			pinned[topic][partition] = kgo.EpochOffset{Epoch: -1, Offset: end.Offset}
-		}
-	}
-	var err error
-	if len(pinned) > 0 {
-		m.client.CommitOffsetsSync(ctx, pinned, func(_ *kgo.Client, _ *kmsg.OffsetCommitRequest, response *kmsg.OffsetCommitResponse, failed error) {
-			err = commitError(response, failed)
-		})
-	}
-	return err
-}
-
 // revoked writes and commits what was polled before the next owner starts on it.
 func (m *member) revoked(_ context.Context, client *kgo.Client, partitions map[string][]int32) {
 	err := m.queue.after(m.running, func() error {
@@ -216,6 +190,7 @@ func (m *member) revoked(_ context.Context, client *kgo.Client, partitions map[s
 				gone = append(gone, plugin.TopicPartition{Topic: topic, Partition: partition})
 			}
 		}
+		m.held.release(gone...)
 		if m.owner != nil && len(gone) > 0 {
 			m.owner.Revoked(gone)
 		}

@@ -18,6 +18,7 @@ type writer struct {
 	task     *Task
 	sink     plugin.SinkTask
 	consumer *kafka.Client
+	held     *holds
 	post     postOffice
 	producer *producer // of dead letters; connected at the first
 
@@ -42,10 +43,15 @@ func (w *writer) run(running, finishing context.Context, q *queue) error {
 				return nil
 			}
 			w.gather(c, q)
+		case <-w.held.due:
+			if w.held.due = nil; running.Err() != nil {
+				return nil
+			}
+			w.gather(&chunk{}, q)
 		case <-running.Done():
 			return nil
 		}
-		if err := w.writeBatch(finishing); err != nil {
+		if err := w.writeRounds(finishing); err != nil {
 			return err
 		}
 		if w.batch.call != nil {
@@ -58,13 +64,9 @@ func (w *writer) run(running, finishing context.Context, q *queue) error {
 func (w *writer) gather(c *chunk, q *queue) {
 	b := &w.batch
 	clear(b.records)
-	*b, w.settled = chunk{records: b.records[:0]}, 0
+	*b = chunk{records: b.records[:0]}
 	for {
-		for _, f := range c.failures {
-			f.at += len(b.records)
-			b.failures = append(b.failures, f)
-		}
-		b.records, b.last = append(b.records, c.records...), append(b.last, c.last...)
+		b.join(c)
 		b.bytes, b.weight, b.err, b.call = b.bytes+c.bytes, b.weight+c.weight, c.err, c.call
 		if c.call != nil || c.err != nil || len(q.chunks) == 0 || w.task.Connector.Clients.Consumer.MaxPollRecords > 0 {
 			break
@@ -74,13 +76,27 @@ func (w *writer) gather(c *chunk, q *queue) {
 	q.room.Release(b.weight)
 }
 
-func (w *writer) writeBatch(ctx context.Context) error {
+// writeRounds writes the batch, and then what had to wait, for as long as one round lets the next get further.
+func (w *writer) writeRounds(ctx context.Context) error {
 	b := &w.batch
-	end := len(b.records)
-	if len(b.failures) > 0 && !w.post.policy.Tolerate {
-		end = b.failures[0].at
+	w.held.divert(b)
+	for size := len(b.records); ; size = 1 {
+		if err := w.writeBatch(ctx, size); err != nil {
+			return err
+		}
+		if !w.held.retry(b, w.settled > 0) {
+			break
+		}
 	}
-	if err := w.write(ctx, end); err != nil {
+	w.task.Monitor.Bytes.Add(b.bytes)
+	return b.err
+}
+
+// writeBatch gives the sink a group of that size first.
+func (w *writer) writeBatch(ctx context.Context, size int) error {
+	b := &w.batch
+	w.settled = 0
+	if err := w.write(ctx, size); err != nil {
 		return err
 	}
 	if err := w.postFailures(ctx); err != nil {
@@ -94,18 +110,24 @@ func (w *writer) writeBatch(ctx context.Context) error {
 				newest = r.Timestamp
 			}
 		}
-		w.task.Monitor.Bytes.Add(b.bytes)
-		w.task.Monitor.Progress(newest)
+		w.held.progress(newest)
 	}
-	return b.err
+	return nil
 }
 
-// write settles the records up to end. When the sink refuses a group for a bad
-// record, it narrows in on that record and writes the others, in order.
-func (w *writer) write(ctx context.Context, end int) error {
-	records := w.batch.records
-	for size := end - w.settled; w.settled < end; {
-		group := records[w.settled:min(w.settled+size, end)]
+// end is where the batch's records end, or a failure that will stop the task stands.
+func (w *writer) end() int {
+	if b := &w.batch; len(b.failures) > 0 && !w.post.policy.Tolerate {
+		return b.failures[0].at
+	}
+	return len(w.batch.records)
+}
+
+// write settles the records. When the sink refuses a group for a bad record, it
+// narrows in on that record and writes the others, in order.
+func (w *writer) write(ctx context.Context, size int) error {
+	for end := w.end(); w.settled < end; end = w.end() {
+		group := w.batch.records[w.settled:min(w.settled+size, end)]
 		err := w.put(ctx, group)
 		bad, known := plugin.BadIndex(err)
 		switch {
@@ -119,6 +141,8 @@ func (w *writer) write(ctx context.Context, end int) error {
 			continue
 		case len(group) > 1 && (!known || bad > 0):
 			size = len(group) / 2
+			continue
+		case w.held.take(&w.batch, w.settled, err):
 			continue
 		default:
 			group = group[:1]

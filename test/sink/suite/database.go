@@ -30,12 +30,27 @@ type Database struct {
 	DecimalDigits int
 	// Interrupt keeps the sinks that are connected from writing, until resume is called.
 	Interrupt func() (resume func())
+
+	// The rest is for databases that differ from PostgreSQL.
+
+	// Text returns an expression for a column as text. By default it is a cast to varchar.
+	Text func(column string) string
+	// NoInfinity says that floats are finite, NoBooleans that a created boolean is read as INT8,
+	// NoAstralNames that names stay within U+FFFF, and CaseSensitiveTables that a table's name is never folded.
+	NoInfinity, NoBooleans, NoAstralNames, CaseSensitiveTables bool
 }
 
 // Fixture is a test's view of a database.
 type Fixture struct {
 	*testing.T
 	Database
+}
+
+func (f Fixture) text(column string) string {
+	if f.Text != nil {
+		return f.Text(column)
+	}
+	return "CAST(" + column + " AS varchar(99))"
 }
 
 // Sink configures the JDBC sink.

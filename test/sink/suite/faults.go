@@ -10,7 +10,7 @@ import (
 )
 
 func badValues(f Fixture) {
-	f.Exec("CREATE TABLE t (id bigint PRIMARY KEY, n bigint, x double precision, s varchar(20) UNIQUE CONSTRAINT short CHECK (length(s) < 9), must bigint NOT NULL DEFAULT 0)",
+	f.Exec("CREATE TABLE t (id bigint PRIMARY KEY, n bigint, x double precision, s varchar(20) UNIQUE, must bigint DEFAULT 0 NOT NULL, CONSTRAINT short CHECK (length(s) < 9))",
 		"CREATE TABLE other (id bigint PRIMARY KEY)", "INSERT INTO t (id, s) VALUES (-1, '"+Secret+"')")
 	bad := func(column string, t data.Type, value any) data.Record {
 		return Record("t", Struct("id", data.TypeInt64, column, t), 5000, value)

@@ -11,7 +11,7 @@ func model(f Fixture) {
 	read := func() State {
 		state := State{}
 		for _, topic := range []string{"left", "right"} {
-			rows, err := f.SQL.Query("SELECT CAST(id AS varchar(20)), coalesce(a, -1), coalesce(b, -1) FROM m_" + topic)
+			rows, err := f.SQL.Query("SELECT " + f.text("id") + ", coalesce(a, -1), coalesce(b, -1) FROM m_" + topic)
 			must(f, err)
 			for rows.Next() {
 				var id string
@@ -27,7 +27,7 @@ func model(f Fixture) {
 	const columns = " PRIMARY KEY, a bigint, b bigint"
 	for variant, tables := range [][2]string{
 		{"id bigint" + columns, "id numeric(9)" + columns},
-		{"id bigint" + columns, "id bigint" + columns + ", parent bigint REFERENCES m_right (id)"},
+		{"id bigint" + columns, "id bigint" + columns + ", parent bigint, FOREIGN KEY (parent) REFERENCES m_right (id)"},
 		{"id " + f.IgnoresCase + columns, "id varchar(9)" + columns + " UNIQUE"},
 	} {
 		for seed := range uint64(6) {
@@ -88,7 +88,7 @@ func keys(f Fixture) {
 
 func foreignKeys(f Fixture) {
 	f.Exec("CREATE TABLE parent (id bigint PRIMARY KEY)",
-		"CREATE TABLE child (id bigint PRIMARY KEY, parent bigint NOT NULL REFERENCES parent (id) ON DELETE CASCADE)")
+		"CREATE TABLE child (id bigint PRIMARY KEY, parent bigint NOT NULL, FOREIGN KEY (parent) REFERENCES parent (id) ON DELETE CASCADE)")
 	parent := func(id int) data.Record { return Keyed(id, Record("parent", Struct())) }
 	child := func(id, of int) data.Record { return Keyed(id, Record("child", Struct("parent", data.TypeInt64), of)) }
 	task := f.Task(Replica())

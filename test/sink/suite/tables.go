@@ -14,6 +14,9 @@ func hostileNames(f Fixture) {
 	f.Exec("CREATE TABLE bystander (id bigint)")
 	quote := func(name string) string { return `"` + strings.ReplaceAll(name, `"`, `""`) + `"` }
 	for _, name := range []string{`a"; DROP TABLE bystander; --`, `it's`, `sqlserver-.Employee`, `a.b.c.d`, `select`, `$1 ? :x \`, `ü 😀`, `excluded`, `s`, `t`} {
+		if f.NoAstralNames {
+			name = strings.ReplaceAll(name, "😀", "漢")
+		}
 		key, added := "k"+name, name+"2"
 		preset := Optional(data.Spec{Type: data.TypeString, Default: data.String(name)})
 		config := Props{"pk.fields": key}
@@ -34,8 +37,12 @@ func tableNames(f Fixture) {
 	f.Expect(`SELECT "ID" FROM k_a_b ORDER BY 1`, "1 2")
 
 	f.Write(f.Task(Automatic(), Props{"quote.sql.identifiers": "never"}), Record("Folded", row, 1))
-	f.Write(f.Task(), Record("folded", row, 2)) // the column differs in letter case only
-	f.Expect("SELECT id FROM folded ORDER BY id", "1 2")
+	table := "folded"
+	if f.CaseSensitiveTables {
+		table = "Folded"
+	}
+	f.Write(f.Task(), Record(table, row, 2)) // the column differs in letter case only
+	f.Expect("SELECT id FROM "+table+" ORDER BY id", "1 2")
 }
 
 func evolution(f Fixture) {

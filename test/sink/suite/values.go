@@ -20,16 +20,20 @@ func At(text string) data.Value {
 	return data.Instant(t.UnixMilli())
 }
 
-func extremes(decimalDigits int) map[*data.Schema][]data.Value {
+func extremes(db Database) map[*data.Schema][]data.Value {
 	of := func(t data.Type) *data.Schema { return Optional(data.Spec{Type: t}) }
-	widest := strings.Repeat("9", decimalDigits-4) + ".9999"
+	widest := strings.Repeat("9", db.DecimalDigits-4) + ".9999"
+	lowest := math.Inf(-1)
+	if db.NoInfinity {
+		lowest = -math.MaxFloat64
+	}
 	return map[*data.Schema][]data.Value{
 		of(data.TypeInt8):    {data.Int8(math.MinInt8), data.Int8(math.MaxInt8)},
 		of(data.TypeInt16):   {data.Int16(math.MinInt16), data.Int16(math.MaxInt16)},
 		of(data.TypeInt32):   {data.Int32(math.MinInt32), data.Int32(math.MaxInt32)},
 		of(data.TypeInt64):   {data.Int64(math.MinInt64), data.Int64(math.MaxInt64), data.Int64(0)},
 		of(data.TypeFloat32): {data.Float32(0.1), data.Float32(-math.MaxFloat32), data.Float32(math.SmallestNonzeroFloat32)},
-		of(data.TypeFloat64): {data.Float64(math.Inf(-1)), data.Float64(0.1), data.Float64(math.MaxFloat64), data.Float64(math.SmallestNonzeroFloat64)},
+		of(data.TypeFloat64): {data.Float64(lowest), data.Float64(0.1), data.Float64(math.MaxFloat64), data.Float64(math.SmallestNonzeroFloat64)},
 		of(data.TypeBoolean): {data.Bool(true), data.Bool(false)},
 		of(data.TypeString):  {data.String("it's \\ \"x\"\t\n\\N ü😀"), data.String(""), data.String("007"), data.String(strings.Repeat("long", 5000))},
 		of(data.TypeBytes):   {data.Bytes([]byte{0, 0xff, '\\', '\''}), data.Bytes(nil)},
@@ -46,7 +50,7 @@ func everyType(f Fixture) {
 	calendar := Props{"date.calendar.system": "PROLEPTIC_GREGORIAN"}
 	inserts, upserts := f.Task(Automatic(), calendar), f.Task(Automatic(), calendar, Upserts())
 	tables := 0
-	for schema, values := range extremes(f.DecimalDigits) {
+	for schema, values := range extremes(f.Database) {
 		spec := schema.Spec()
 		spec.Default = values[0]
 		values = append(values, data.Value{})
@@ -148,8 +152,12 @@ func timeZones(f Fixture) {
 // roundTrip has our source read what the sink has created, in a zone west of Greenwich.
 func roundTrip(f Fixture) {
 	zone := Props{"db.timezone": "America/Los_Angeles"}
-	row := Struct("day", Optional(data.DateSpec()), "clock", Optional(data.TimeSpec()), "at", Optional(data.TimestampSpec()), "paid", data.TypeBoolean)
-	want := Record("t", row, At("2024-03-01T00:00:00Z"), data.Instant(1001), At("2024-07-01T03:00:00.5Z"), data.Bool(true))
+	flag, paid := data.TypeBoolean, data.Bool(true)
+	if f.NoBooleans {
+		flag, paid = data.TypeInt8, data.Int8(1)
+	}
+	row := Struct("day", Optional(data.DateSpec()), "clock", Optional(data.TimeSpec()), "at", Optional(data.TimestampSpec()), "paid", flag)
+	want := Record("t", row, At("2024-03-01T00:00:00Z"), data.Instant(1001), At("2024-07-01T03:00:00.5Z"), paid)
 	f.Write(f.Task(Automatic(), zone), want)
 	if got := f.Read("t", 1, zone)[0]; !got.Value.Equal(want.Value) || !slices.Equal(got.ValueSchema.Fields(), row.Fields()) {
 		f.Fatalf("got %s in %v, want %s", got.Value, got.ValueSchema.Fields(), want.Value)
@@ -160,7 +168,7 @@ func epochCounts(f Fixture) {
 	row := Struct("a", data.TypeInt64, "b", data.TypeString, "plain", data.TypeInt64)
 	f.Write(f.Task(Automatic(), Props{"timestamp.fields.list": "a,b"}), Record("t", row, -1, "1700000000123456", 7))
 	f.Write(f.Task(Props{"timestamp.fields.list": "a,b", "timestamp.precision.mode": "nanoseconds"}), Record("t", row, 1000, "32503680000000001000", 8))
-	f.Expect("SELECT CAST(a AS varchar(40)), CAST(b AS varchar(40)), plain FROM t ORDER BY plain",
+	f.Expect("SELECT "+f.text("a")+", "+f.text("b")+", plain FROM t ORDER BY plain",
 		"1969-12-31 23:59:59.999999,2023-11-14 22:13:20.123456,7 1970-01-01 00:00:00.000001,3000-01-01 00:00:00.000001,8")
 	f.Refuses(0, "timestamp.fields.list", f.Task(Props{"timestamp.fields.list": "a,b"}), Record("t", row, 1, Secret, 9))
 }
