@@ -194,6 +194,12 @@ func nearestDouble(d data.Decimal) (data.Value, error) {
 	return data.Value{}, ErrTooLarge
 }
 
+// Counted returns the field for times that were stored as a count from the epoch, which no calendar changes.
+func (f ResultField) Counted() ResultField {
+	f.mapping.Calendar = CalendarProleptic
+	return f
+}
+
 // Date converts the midnight in UTC that begins a date.
 func (f *ResultField) Date(midnight time.Time) data.Value {
 	return data.Instant(f.mapping.Calendar.FromDatabase(midnight).UnixMilli())

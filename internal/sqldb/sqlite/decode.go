@@ -98,6 +98,10 @@ func (c *conn) decodeTime(f *sqldb.ResultField, value any, slab *data.Slab) (dat
 	if f.Kind == sqldb.KindDate {
 		zone = time.UTC
 	}
+	if _, isCount := value.(int64); isCount {
+		counted := f.Counted()
+		f = &counted
+	}
 	t, err := c.instantOf(value, zone)
 	switch {
 	case err != nil:
@@ -123,14 +127,13 @@ var errNotTime = errors.New("text that is not an ISO 8601 date or time")
 
 // instantOf reads the three ways to keep a time: a count since 1970, a Julian day, and text.
 func (c *conn) instantOf(value any, zone *time.Location) (time.Time, error) {
-	const limit = math.MaxInt64 / 1000 // so that the microseconds fit
 	switch v := value.(type) {
 	case int64:
-		if v < limit/c.millisPerTick && v > -limit/c.millisPerTick {
+		if v <= math.MaxInt64/c.millisPerTick && v >= math.MinInt64/c.millisPerTick {
 			return time.UnixMilli(v * c.millisPerTick).UTC(), nil
 		}
 	case float64:
-		if millis := math.Round((v - unixEpochJulianDay) * data.MillisPerDay); math.Abs(millis) < limit {
+		if millis := math.Round((v - unixEpochJulianDay) * data.MillisPerDay); math.Abs(millis) < math.MaxInt64 {
 			return time.UnixMilli(int64(millis)).UTC(), nil
 		}
 	case string:
@@ -169,6 +172,9 @@ func (c *conn) stampMicros(_ *sqlite.FunctionContext, args []driver.Value) (driv
 		return nil, nil
 	}
 	t, err := c.instantOf(args[0], c.Zone)
+	if err == nil && max(t.Unix(), -t.Unix()) >= math.MaxInt64/1_000_000 {
+		err = sqldb.ErrTooLarge
+	}
 	if err != nil {
 		return nil, errors.New("the timestamp column holds " + err.Error() + ": correct the row")
 	}
