@@ -4,7 +4,9 @@ import (
 	"errors"
 	"fmt"
 	"regexp"
+	"slices"
 	"strings"
+	"sync"
 	"time"
 	"unicode"
 
@@ -23,6 +25,7 @@ type Regex struct {
 	groups       int
 	names        map[string]int
 	whole, first regexEngines
+	each         func() (regexEngines, error) // for FindAll
 }
 
 // regexEngines holds one expression for each engine that may have to run it.
@@ -49,6 +52,12 @@ func compileRegex(pattern string) (*Regex, error) {
 	if r.first, err = compileEngines(expr, p.backtracks); err != nil {
 		return nil, err
 	}
+	r.each = sync.OnceValues(func() (regexEngines, error) {
+		if expr.consumes {
+			return r.first, nil
+		}
+		return compileEngines(expr, true) // Go's engine skips an empty match right after another match
+	})
 	r.whole, err = compileEngines(expr.wrap(`\A(?:`, `)\z`), p.backtracks)
 	return r, err
 }
@@ -96,79 +105,115 @@ func (r *Regex) timedOut() error {
 	return fmt.Errorf("regular expression %q took over %s on one input: simplify its nested repetitions", r.pattern, regexTimeout)
 }
 
-// find returns the start and end in s of each group of the first match, -1 for a group that took no part.
-func (r *Regex) find(s string) ([]int, error) {
+// Groups returns the number of capturing groups.
+func (r *Regex) Groups() int { return r.groups }
+
+// Find returns the start and end in s of each group of the first match, -1 for a group that took no part.
+func (r *Regex) Find(s string) ([]int, error) {
 	if r.first.isLinearFor(s) {
 		return r.first.linear.FindStringSubmatchIndex(s), nil
 	}
-	match, err := r.first.backtracking.FindStringMatch(s)
+	matches, err := r.backtrack(r.first.backtracking, s, 1)
+	if len(matches) == 0 {
+		return nil, err
+	}
+	return matches[0], nil
+}
+
+// FindAll is Find for the first n matches that repeated calls of Matcher.find give.
+func (r *Regex) FindAll(s string, n int) ([][]int, error) {
+	engines, err := r.each()
+	if err != nil {
+		return nil, err
+	}
+	if engines.isLinearFor(s) {
+		return engines.linear.FindAllStringSubmatchIndex(s, n), nil
+	}
+	return r.backtrack(engines.backtracking, s, n)
+}
+
+func (r *Regex) backtrack(engine *regexp2.Regexp, s string, n int) (matches [][]int, _ error) {
+	deadline := time.Now().Add(regexTimeout)
+	var offsets []int // the engine counts runes
+	match, err := engine.FindStringMatch(s)
+	for ; match != nil; match, err = engine.FindNextMatch(match) {
+		if offsets == nil {
+			for offset := range s + " " {
+				offsets = append(offsets, offset)
+			}
+		}
+		var spans []int
+		for _, g := range match.Groups() {
+			if len(g.Captures) == 0 {
+				spans = append(spans, -1, -1)
+			} else {
+				spans = append(spans, offsets[g.Index], offsets[g.Index+g.Length])
+			}
+		}
+		if matches = append(matches, spans); len(matches) == n {
+			break
+		}
+		if time.Now().After(deadline) {
+			return nil, r.timedOut()
+		}
+	}
 	if err != nil {
 		return nil, r.timedOut()
 	}
-	if match == nil {
-		return nil, nil
-	}
-	var offsets, spans []int // the engine counts runes
-	for offset := range s + " " {
-		offsets = append(offsets, offset)
-	}
-	for _, g := range match.Groups() {
-		if len(g.Captures) == 0 {
-			spans = append(spans, -1, -1)
-		} else {
-			spans = append(spans, offsets[g.Index], offsets[g.Index+g.Length])
-		}
-	}
-	return spans, nil
+	return matches, nil
 }
 
 // ReplaceFirst replaces the first match within s, as Matcher.replaceFirst does: in
 // the replacement $1 and ${name} stand for groups, and a backslash quotes the next character.
 func (r *Regex) ReplaceFirst(s, replacement string) (string, error) {
-	spans, err := r.find(s)
-	if spans == nil {
+	match, err := r.Find(s)
+	if match == nil {
 		return s, err
 	}
-	text, err := r.expand(replacement, func(group int) string {
-		if 2*group >= len(spans) || spans[2*group] < 0 {
-			return ""
-		}
-		return s[spans[2*group]:spans[2*group+1]]
-	})
+	text, err := r.AppendExpansion(nil, replacement, s, match)
 	if err != nil {
 		return s, err
 	}
-	return s[:spans[0]] + text + s[spans[1]:], nil
+	return s[:match[0]] + string(text) + s[match[1]:], nil
 }
 
 // CheckReplacement returns the error that ReplaceFirst would give for replacement on any match.
 func (r *Regex) CheckReplacement(replacement string) error {
-	_, err := r.expand(replacement, func(int) string { return "" })
+	_, err := r.AppendExpansion(nil, replacement, "", nil)
 	return err
 }
 
-func (r *Regex) expand(replacement string, text func(group int) string) (string, error) {
-	var out strings.Builder
+// ExpansionBound returns a length that the expansion of replacement for a match does not exceed.
+func ExpansionBound(replacement string, match []int) int {
+	longest := 0
+	for span := range slices.Chunk(match, 2) {
+		longest = max(longest, span[1]-span[0])
+	}
+	return len(replacement) + strings.Count(replacement, "$")*longest
+}
+
+// AppendExpansion appends what replacement stands for at a match within s.
+func (r *Regex) AppendExpansion(dst []byte, replacement, s string, match []int) ([]byte, error) {
 	for rest := replacement; rest != ""; {
 		c := rest[0]
 		switch rest = rest[1:]; {
 		case c == '$':
 			group, length, err := r.groupReference(rest)
 			if err != nil {
-				return "", fmt.Errorf("replacement %q: %w", replacement, err)
+				return nil, fmt.Errorf("replacement %q: %w", replacement, err)
 			}
-			out.WriteString(text(group))
-			rest = rest[length:]
+			if rest = rest[length:]; 2*group < len(match) && match[2*group] >= 0 {
+				dst = append(dst, s[match[2*group]:match[2*group+1]]...)
+			}
 		case c != '\\':
-			out.WriteByte(c)
+			dst = append(dst, c)
 		case rest == "":
-			return "", fmt.Errorf("replacement %q ends in a backslash: double it or remove it", replacement)
+			return nil, fmt.Errorf("replacement %q ends in a backslash: double it or remove it", replacement)
 		default:
-			out.WriteByte(rest[0])
-			rest = rest[1:]
+			dst, rest = append(dst, rest[0]), rest[1:]
 		}
 	}
-	return out.String(), nil
+	return dst, nil
 }
 
 // groupReference reads what follows a dollar sign. A number takes digits for as long as such a group exists.

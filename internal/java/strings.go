@@ -9,6 +9,7 @@ import (
 	"unicode/utf8"
 
 	"golang.org/x/text/cases"
+	"golang.org/x/text/encoding/unicode"
 	"golang.org/x/text/language"
 )
 
@@ -117,4 +118,12 @@ func Truncate(f float64, bits uint) int64 {
 	default:
 		return 0
 	}
+}
+
+// AppendUTF8 appends b as Java decodes it: each malformed sequence is one U+FFFD.
+func AppendUTF8(dst, b []byte) []byte {
+	if !utf8.Valid(b) {
+		b, _ = unicode.UTF8.NewDecoder().Bytes(b) // it replaces, and so never fails
+	}
+	return append(dst, b...)
 }

@@ -1,0 +1,160 @@
+package expr
+
+import (
+	"fmt"
+	"math"
+
+	"github.com/millrace-cdc/millrace/data"
+	"github.com/millrace-cdc/millrace/internal/ksql/reason"
+	"github.com/millrace-cdc/millrace/internal/ksql/sqltype"
+	"github.com/millrace-cdc/millrace/internal/ksql/sqlvalue"
+	"github.com/millrace-cdc/millrace/internal/ksql/syntax"
+)
+
+// nullOperand is the failure of an operator that needs a value.
+func nullOperand(operator any) error { return fmt.Errorf("an operand of %s is NULL", operator) }
+
+func (c *compiler) sign(e *syntax.Sign) (operand, error) {
+	o, err := c.compile(e.Operand)
+	if err != nil {
+		return o, err
+	}
+	kind, eval, errNull := o.Type.Kind, o.Eval, nullOperand(e.Op)
+	if !kind.IsNumber() {
+		return o, reject(e, reason.Operand, "a sign needs a number, and %s is %s", brief(e.Operand), o.Type)
+	}
+	return operand{Type: o.Type, Eval: func(x *Context) data.Value {
+		switch v := eval(x); {
+		case v.IsNull():
+			return x.Fail(errNull)
+		case e.Op == syntax.Add:
+			return v
+		case kind == sqltype.Double:
+			return data.Float64(-v.Float())
+		case kind == sqltype.Decimal:
+			return sqlvalue.Negate(v.Decimal()).Value()
+		default:
+			return sqlvalue.Integer(kind, -v.Int())
+		}
+	}}, nil
+}
+
+// operation computes a result from two values that are not null.
+type operation func(a, b data.Value) (data.Value, error)
+
+func (c *compiler) arithmetic(e *syntax.Arithmetic) (operand, error) {
+	operands, err := c.compileAll(e.Left, e.Right)
+	if err != nil {
+		return operand{}, err
+	}
+	left, right := operands[0], operands[1]
+	var t *sqltype.Type
+	var operate operation
+	switch l, r := left.Type.Kind, right.Type.Kind; {
+	case l == sqltype.String && r == sqltype.String && e.Op == syntax.Add:
+		return concatenation(left, right), nil
+	case !l.IsNumber() || !r.IsNumber():
+		return operand{}, reject(e, reason.Arithmetic, "there is no arithmetic %s %s %s, in %s", left.Type, e.Op, right.Type, brief(e))
+	case max(l, r) == sqltype.Decimal:
+		t, operate = decimalOperation(e.Op, left.Type.AsDecimal(), right.Type.AsDecimal())
+		if err := sqltype.CheckDecimal(t.Precision, t.Scale); err != nil {
+			return operand{}, reject(e, reason.InvalidType, "the result of %s is too wide: %w", e.Op, err)
+		}
+	case max(l, r) == sqltype.Double:
+		t, operate = sqltype.DoubleType, doubleOperation(e.Op)
+	default:
+		t = sqltype.Common(left.Type, right.Type)
+		operate = integerOperation(e.Op, t.Kind)
+	}
+	first, second, errNull := left.Eval, right.Eval, nullOperand(e.Op)
+	return operand{Type: t, Eval: func(x *Context) data.Value {
+		a, b := first(x), second(x)
+		if a.IsNull() || b.IsNull() {
+			return x.Fail(errNull)
+		}
+		v, err := operate(a, b)
+		if err != nil {
+			return x.Fail(err)
+		}
+		return v
+	}}, nil
+}
+
+// concatenation is Java's + on strings, which writes NULL as null.
+func concatenation(left, right operand) operand {
+	text := func(v data.Value) string {
+		if v.IsNull() {
+			return "null"
+		}
+		return v.Text()
+	}
+	return operand{Type: sqltype.StringType, Eval: func(x *Context) data.Value {
+		v, err := x.Concat(text(left.Eval(x)), text(right.Eval(x)))
+		if err != nil {
+			return x.Fail(err)
+		}
+		return v
+	}}
+}
+
+// integerOperation wraps around, as Java does.
+func integerOperation(op syntax.Op, kind sqltype.Kind) operation {
+	switch op {
+	case syntax.Add:
+		return func(a, b data.Value) (data.Value, error) { return sqlvalue.Integer(kind, a.Int()+b.Int()), nil }
+	case syntax.Subtract:
+		return func(a, b data.Value) (data.Value, error) { return sqlvalue.Integer(kind, a.Int()-b.Int()), nil }
+	case syntax.Multiply:
+		return func(a, b data.Value) (data.Value, error) { return sqlvalue.Integer(kind, a.Int()*b.Int()), nil }
+	}
+	remainder := op == syntax.Modulo
+	return func(a, b data.Value) (data.Value, error) {
+		switch {
+		case b.Int() == 0:
+			return data.Value{}, sqlvalue.ErrDivisionByZero
+		case remainder:
+			return sqlvalue.Integer(kind, a.Int()%b.Int()), nil
+		default:
+			return sqlvalue.Integer(kind, a.Int()/b.Int()), nil
+		}
+	}
+}
+
+func doubleOperation(op syntax.Op) operation {
+	f := map[syntax.Op]func(x, y float64) float64{
+		syntax.Add:      func(x, y float64) float64 { return x + y },
+		syntax.Subtract: func(x, y float64) float64 { return x - y },
+		syntax.Multiply: func(x, y float64) float64 { return x * y },
+		syntax.Divide:   func(x, y float64) float64 { return x / y },
+		syntax.Modulo:   math.Mod,
+	}[op]
+	return func(a, b data.Value) (data.Value, error) {
+		return data.Float64(f(sqlvalue.Float(a), sqlvalue.Float(b))), nil
+	}
+}
+
+// decimalOperation also returns the type of the result, which has room for it except where a quotient does not end.
+func decimalOperation(op syntax.Op, l, r *sqltype.Type) (*sqltype.Type, operation) {
+	lWhole, rWhole, scale := l.Precision-l.Scale, r.Precision-r.Scale, max(l.Scale, r.Scale)
+	var whole int
+	var f func(x, y data.Decimal) (data.Decimal, error)
+	switch op {
+	case syntax.Add:
+		whole, f = max(lWhole, rWhole)+1, func(x, y data.Decimal) (data.Decimal, error) { return sqlvalue.Add(x, y), nil }
+	case syntax.Subtract:
+		whole, f = max(lWhole, rWhole)+1, func(x, y data.Decimal) (data.Decimal, error) { return sqlvalue.Add(x, sqlvalue.Negate(y)), nil }
+	case syntax.Multiply:
+		whole, scale = lWhole+rWhole+1, l.Scale+r.Scale
+		f = func(x, y data.Decimal) (data.Decimal, error) { return sqlvalue.Multiply(x, y), nil }
+	case syntax.Divide:
+		whole, scale = lWhole+r.Scale, max(6, l.Scale+r.Precision+1)
+		f = func(x, y data.Decimal) (data.Decimal, error) { return sqlvalue.Divide(x, y, int32(scale)) }
+	default:
+		whole, f = min(lWhole, rWhole), sqlvalue.Remainder
+	}
+	return sqltype.DecimalOf(whole+scale, scale), func(a, b data.Value) (data.Value, error) {
+		d, err := f(sqlvalue.Decimal(a), sqlvalue.Decimal(b))
+		d, _ = sqlvalue.Rescale(d, int32(scale), sqlvalue.Down) // GREATEST and LEAST can give an operand of a lesser scale
+		return d.Value(), err
+	}
+}
