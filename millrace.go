@@ -14,6 +14,8 @@ import (
 	"github.com/millrace-cdc/millrace/internal/convert/jsonconv"
 	"github.com/millrace-cdc/millrace/internal/convert/jsonschema"
 	"github.com/millrace-cdc/millrace/internal/convert/protobuf"
+	debeziumtransforms "github.com/millrace-cdc/millrace/internal/debezium/transforms"
+	"github.com/millrace-cdc/millrace/internal/qlik"
 	jdbcsink "github.com/millrace-cdc/millrace/internal/sink/jdbc"
 	"github.com/millrace-cdc/millrace/internal/source/couchbase"
 	jdbcsource "github.com/millrace-cdc/millrace/internal/source/jdbc"
@@ -42,6 +44,8 @@ func Plugins(extra ...plugin.Plugin) []plugin.Plugin {
 		couchbase.Types(extra...),
 		extra,
 		mongotransforms.Types(),
+		debeziumtransforms.Types(),
+		qlik.Types(),
 	)
 }
 

@@ -19,7 +19,7 @@ func TestSameAnswersAsJava(t *testing.T) {
 	g := &generator{t, rand.New(rand.NewPCG(1, 2))}
 	regexes, dates := g.regexCases(4000), g.dateCases(3000)
 	plugins := g.pluginCases(60, 12)
-	askJava(t, regexes, dates, plugins)
+	askJava(t, rig.JVM{}, regexes, dates, plugins)
 	Check(t, slices.Concat(regexes, dates, plugins))
 
 	if os.Getenv("MILLRACE_GOLDEN") == "1" && !t.Failed() {
@@ -29,12 +29,12 @@ func TestSameAnswersAsJava(t *testing.T) {
 }
 
 // askJava fills in Java's answers.
-func askJava(t *testing.T, groups ...[]Case) {
+func askJava(t *testing.T, jvm rig.JVM, groups ...[]Case) {
 	var questions bytes.Buffer
 	for _, c := range slices.Concat(groups...) {
 		must(t, json.NewEncoder(&questions).Encode(c))
 	}
-	answers := json.NewDecoder(bytes.NewReader(rig.Output(t, rig.Java(t, "wire.TransformOracle"), questions.Bytes())))
+	answers := json.NewDecoder(bytes.NewReader(rig.Output(t, jvm.Command(t, "wire.TransformOracle"), questions.Bytes())))
 	for _, cases := range groups {
 		for i := range cases {
 			must(t, answers.Decode(&cases[i]))

@@ -9,6 +9,8 @@ import (
 	"testing"
 
 	"github.com/millrace-cdc/millrace/data"
+	debezium "github.com/millrace-cdc/millrace/internal/debezium/transforms"
+	"github.com/millrace-cdc/millrace/internal/qlik"
 	"github.com/millrace-cdc/millrace/internal/transform"
 	"github.com/millrace-cdc/millrace/plugin"
 	"github.com/millrace-cdc/millrace/test/parity/wire"
@@ -30,7 +32,7 @@ func ourConfig(java map[string]string) map[string]string {
 type step func(*data.Record) (held bool, out []data.Record, err error)
 
 func pluginJudge(t *testing.T, class string, config map[string]string) (judge, error) {
-	types := transform.Types()
+	types := slices.Concat(transform.Types(), debezium.Types(), qlik.Types())
 	i := slices.IndexFunc(types, func(p plugin.Plugin) bool { return p.Describe().Class == class })
 	if i < 0 {
 		t.Fatalf("there is no plugin %s", class)
