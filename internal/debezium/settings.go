@@ -33,6 +33,8 @@ type Connector struct {
 	FormerPrefixKey string
 	// NamingStrategy is the class that names its topics by default.
 	NamingStrategy string
+	// OwnConverters says that the connector declares the option converters itself.
+	OwnConverters bool
 	// SnapshotModes are more values of snapshot.mode, each with the common one that copies the same data.
 	SnapshotModes map[string]string
 }
@@ -60,7 +62,7 @@ func Declare(o *plugin.Options, c Connector) *Settings {
 	s := &Settings{connector: c, Names: declareNames(o.Group("Topics"), c), Snapshot: declareSnapshot(o.Group("Snapshot"), c.SnapshotModes)}
 	s.declareRecords(o.Group("Records"))
 	s.guardrail = declareGuardrail(o.Group("Filters"))
-	declareUnsupported(o)
+	declareUnsupported(o, c)
 	return s
 }
 
@@ -82,11 +84,15 @@ func (s *Settings) declareRecords(o *plugin.Options) {
 		"What to do with a change that cannot be made into a record. Every mode but fail logs it and goes on.") != "fail"
 }
 
-func declareUnsupported(o *plugin.Options) {
+func declareUnsupported(o *plugin.Options, c Connector) {
 	const builtIn = "Only the built-in one is available."
 	Only(o, "transaction.metadata.factory", "io.debezium.pipeline.txmetadata.DefaultTransactionMetadataFactory", "The class that shapes transaction metadata. "+builtIn)
 	o.Refuse("notifications are not sent; the log shows a snapshot's progress", "notification.")
-	o.Refuse("Java classes cannot be loaded; use a transform", "converters", "post.processors", "snapshot.mode.custom.name", "snapshot.query.mode.custom.name")
+	const noClasses = "Java classes cannot be loaded; use a transform"
+	if !c.OwnConverters {
+		o.Refuse(noClasses, "converters")
+	}
+	o.Refuse(noClasses, "post.processors", "snapshot.mode.custom.name", "snapshot.query.mode.custom.name")
 	if o.Bool("openlineage.integration.enabled", false, "Whether to send lineage events. Only false is supported.") {
 		o.Fault("openlineage.integration.enabled", "is not supported: remove it")
 	}

@@ -7,6 +7,7 @@ import (
 	"os/exec"
 	"path/filepath"
 	"strconv"
+	"strings"
 	"sync/atomic"
 	"syscall"
 
@@ -133,6 +134,12 @@ func (d *Database) JDBCURL() string { return "jdbc:postgresql://" + d.Addr + "/"
 // ConnectionProps returns the URL, user and password as the JDBC connectors name them.
 func (d *Database) ConnectionProps() Props {
 	return Props{"connection.url": d.JDBCURL(), "connection.user": PostgresUser, "connection.password": PostgresPassword}
+}
+
+// CaptureProps returns the address, login and database as Debezium's connector names them.
+func (d *Database) CaptureProps() Props {
+	host, port, _ := strings.Cut(d.Addr, ":")
+	return Props{"database.hostname": host, "database.port": port, "database.user": PostgresUser, "database.password": PostgresPassword, "database.dbname": d.Name}
 }
 
 // Connect opens a connection that lasts until t ends.

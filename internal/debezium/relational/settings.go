@@ -31,6 +31,8 @@ type Connector struct {
 	OffsetKeys []string
 	// JavaReplays says that Java, handed an offset from within a transaction, emits that one again from its start. Its counts are then kept from Java.
 	JavaReplays bool
+	// OwnConverters says that the connector declares the option converters itself.
+	OwnConverters bool
 	// SnapshotModes are more values of snapshot.mode, each with the common one that copies the same data.
 	SnapshotModes map[string]string
 }
@@ -61,7 +63,8 @@ type Settings struct {
 // Declare reads the shared options.
 func Declare(o *plugin.Options, c Connector) *Settings {
 	s := &Settings{connector: c, Settings: debezium.Declare(o, debezium.Connector{
-		Name: c.Name, Version: Version, FormerPrefixKey: "database.server.name", NamingStrategy: c.NamingStrategy, SnapshotModes: c.SnapshotModes,
+		Name: c.Name, Version: Version, FormerPrefixKey: "database.server.name", NamingStrategy: c.NamingStrategy,
+		SnapshotModes: c.SnapshotModes, OwnConverters: c.OwnConverters,
 	})}
 	s.Source = s.SourceSchema(c.SourceName, c.SourceFields...)
 	debezium.Only(o, "sourceinfo.struct.maker", c.SourceMaker, "The class that shapes the source block. Only the built-in one is available.")

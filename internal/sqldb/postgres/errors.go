@@ -64,7 +64,7 @@ func inClass(state string, classes ...string) bool {
 func (s *Server) connectError(err error) error {
 	address := s.address
 	if server, ok := errors.AsType[*pgconn.PgError](err); ok {
-		if isTransient(server.Code) {
+		if isTransient(server.Code) || server.Code == "55000" { // a database that is closed for now
 			return plugin.Outage(fmt.Errorf("PostgreSQL at %s takes no connections now: %w", address, server))
 		}
 		return plugin.Fatal(fmt.Errorf("PostgreSQL at %s refused the login; check %s: %w", address, s.login, server))
