@@ -73,7 +73,7 @@ func TestDemoGoesOnWithoutGapsOrRepeats(t *testing.T) {
 	for range 2 {
 		demo := start(t, dir, append([]string{"demo"}, ports...)...)
 		demo.await(`millrace-demo/shop.db .* shop.orders.* millrace-demo/warehouse.db`)
-		demo.await(`topic [1-9]\d*  →  warehouse [1-9]`)
+		demo.await(`topic [1-9]\d*  →  warehouse [1-9]\d*   large: [1-9]`)
 		demo.stop(os.Interrupt)
 	}
 

@@ -120,7 +120,7 @@ func (u *users) logChange(log *slog.Logger, err error) {
 }
 
 // require lets through the requests of known users.
-func (u *users) require(log *slog.Logger, next http.Handler) http.Handler {
+func (u *users) require(log *slog.Logger, next http.Handler, refuse refuser) http.Handler {
 	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		passwords, err := u.current()
 		u.logChange(log, err)
@@ -132,6 +132,6 @@ func (u *users) require(log *slog.Logger, next http.Handler) http.Handler {
 			return
 		}
 		w.Header().Set("WWW-Authenticate", `Basic realm="Millrace", charset="UTF-8"`)
-		writeError(w, statusError{http.StatusUnauthorized, errors.New("this worker needs a user and password: send them with basic auth")})
+		refuse(w, statusError{http.StatusUnauthorized, errors.New("this worker needs a user and password: send them with basic auth")})
 	})
 }

@@ -18,16 +18,21 @@ const (
 
 // GuardLoopback keeps web pages on other origins from reading or changing what h
 // serves on a loopback address. Programs other than browsers do not notice it.
-func GuardLoopback(h http.Handler) http.Handler { return guardHost(cors{}.guard(h), "") }
+func GuardLoopback(h http.Handler) http.Handler {
+	return guardHost(cors{}.guard(h, writeError), "", writeError)
+}
+
+// refuser answers a request that a check has turned away, in the form of the API behind it.
+type refuser func(http.ResponseWriter, statusError)
 
 // guardHost defeats DNS rebinding, in which a page has its own name resolve to loopback,
 // so that the browser takes this server for the page's origin. That name shows in Host.
-func guardHost(next http.Handler, ownName string) http.Handler {
+func guardHost(next http.Handler, ownName string, refuse refuser) http.Handler {
 	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		host := strings.ToLower(strings.TrimSuffix((&url.URL{Host: r.Host}).Hostname(), "."))
 		_, notAnAddress := netip.ParseAddr(host)
 		if notAnAddress != nil && r.Host != "" && !strings.HasSuffix("."+host, ".localhost") && (ownName == "" || !strings.EqualFold(host, ownName)) {
-			writeError(w, errorf(http.StatusForbidden, "this server listens on loopback, and does not answer to the name %.100q: "+
+			refuse(w, errorf(http.StatusForbidden, "this server listens on loopback, and does not answer to the name %.100q: "+
 				"use localhost or 127.0.0.1; a worker also answers to its rest.advertised.host.name", host))
 			return
 		}
@@ -71,7 +76,7 @@ func declareCORS(o *plugin.Options) (c cors) {
 }
 
 // guard answers for the allowed origins, and refuses what a browser sends for any other.
-func (c cors) guard(next http.Handler) http.Handler {
+func (c cors) guard(next http.Handler, refuse refuser) http.Handler {
 	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		header, origin := w.Header(), r.Header.Get("Origin")
 		header.Set("X-Content-Type-Options", "nosniff")
@@ -82,14 +87,14 @@ func (c cors) guard(next http.Handler) http.Handler {
 		case !fromOtherOrigin(r):
 			next.ServeHTTP(w, r)
 		case origin == "" || !slices.ContainsFunc(c.origins, func(allowed *regexp.Regexp) bool { return allowed.MatchString(origin) }):
-			writeError(w, errorf(http.StatusForbidden, "a web page on another origin may not use this server; a worker allows the origins in its %s", corsOriginsKey))
+			refuse(w, errorf(http.StatusForbidden, "a web page on another origin may not use this server; a worker allows the origins in its %s", corsOriginsKey))
 		default:
-			c.serveAllowed(w, r, next)
+			c.serveAllowed(w, r, next, refuse)
 		}
 	})
 }
 
-func (c cors) serveAllowed(w http.ResponseWriter, r *http.Request, next http.Handler) {
+func (c cors) serveAllowed(w http.ResponseWriter, r *http.Request, next http.Handler, refuse refuser) {
 	header := w.Header()
 	header.Set("Access-Control-Allow-Origin", r.Header.Get("Origin"))
 	if !c.anyOrigin { // or every page could act with the password that the browser remembers
@@ -101,7 +106,7 @@ func (c cors) serveAllowed(w http.ResponseWriter, r *http.Request, next http.Han
 		header.Set("Access-Control-Allow-Headers", "X-Requested-With,Content-Type,Accept,Origin,Authorization")
 		header.Set("Access-Control-Max-Age", "60")
 	case !slices.Contains(c.methods, r.Method) && !slices.Contains(c.methods, "*"):
-		writeError(w, errorf(http.StatusForbidden, "a web page on another origin may not use %.20s: add it to %s", r.Method, corsMethodsKey))
+		refuse(w, errorf(http.StatusForbidden, "a web page on another origin may not use %.20s: add it to %s", r.Method, corsMethodsKey))
 	default:
 		next.ServeHTTP(w, r)
 	}

@@ -22,6 +22,7 @@ const (
 	apiRole role = iota
 	adminRole
 	monitorRole
+	sqlRole
 )
 
 type listener struct {
@@ -32,6 +33,8 @@ type listener struct {
 	tls          *tls.Config // nil for http
 	// certified says that every client must show a trusted certificate.
 	certified bool
+	// yields says that any free port will do when this one is taken.
+	yields bool
 }
 
 func (l listener) address() string { return net.JoinHostPort(l.host, strconv.Itoa(l.port)) }

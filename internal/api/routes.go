@@ -27,6 +27,7 @@ type service struct {
 	workerID string
 	// lifetime ends when the worker begins to shut down.
 	lifetime context.Context
+	queries  func() []metrics.Query // nil without a SQL server
 
 	clusterID     atomic.Pointer[string]
 	clusterLookup singleflight.Group
@@ -85,7 +86,7 @@ func (s *service) routes(role role, adminApart bool) http.Handler {
 		mux.HandleFunc(pattern, func(w http.ResponseWriter, r *http.Request) { s.dispatch(w, r, m) })
 	}
 	if role != adminRole {
-		mux.Handle("GET /metrics", metrics.Handler(s.worker, s.version))
+		mux.Handle("GET /metrics", metrics.Handler(s.worker, s.queries, s.version))
 	}
 	mux.HandleFunc("/", func(w http.ResponseWriter, _ *http.Request) { writeError(w, httpError(http.StatusNotFound)) })
 	return withPlainPath(mux)

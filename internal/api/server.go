@@ -34,6 +34,7 @@ type Server struct {
 	settings *Settings
 	log      *slog.Logger
 	sockets  []socket
+	sql      SQL
 }
 
 // socket is a listener that is bound; its port is the real one.
@@ -48,6 +49,11 @@ func (s *Settings) Listen(log *slog.Logger) (*Server, error) {
 	server := &Server{settings: s, log: log}
 	for _, l := range s.listeners {
 		bound, err := net.Listen("tcp", l.address())
+		if errors.Is(err, syscall.EADDRINUSE) && l.yields {
+			log.Warn(fmt.Sprintf("port %d is in use, so the SQL server takes a free one", l.port))
+			l.port = 0
+			bound, err = net.Listen("tcp", l.address())
+		}
 		if errors.Is(err, syscall.EADDRINUSE) {
 			err = fmt.Errorf("port %d is in use: stop the program that has it, or choose another port", l.port)
 		}
@@ -55,12 +61,16 @@ func (s *Settings) Listen(log *slog.Logger) (*Server, error) {
 			return nil, errors.Join(fmt.Errorf("%s: cannot listen on %s: %w", l.key, l, err), server.Close())
 		}
 		l.port = bound.Addr().(*net.TCPAddr).Port
+		var protocols *http.Protocols
+		if l.role == sqlRole {
+			protocols = l.offerHTTP2()
+		}
 		if l.tls != nil {
 			bound = tls.NewListener(bound, l.tls)
 		}
 		server.sockets = append(server.sockets, socket{l, bound, &http.Server{
 			ReadHeaderTimeout: headerTimeout, ReadTimeout: readTimeout, WriteTimeout: readTimeout + requestTimeout,
-			IdleTimeout: idleTimeout, MaxHeaderBytes: maxHeaderBytes,
+			IdleTimeout: idleTimeout, MaxHeaderBytes: maxHeaderBytes, Protocols: protocols,
 			// These lines are failed handshakes, which any port scan or TCP probe causes.
 			ErrorLog: slog.NewLogLogger(log.Handler(), slog.LevelDebug),
 		}})
@@ -69,12 +79,18 @@ func (s *Settings) Listen(log *slog.Logger) (*Server, error) {
 }
 
 // URL returns where a client on this machine finds the API.
-func (s *Server) URL() string {
-	l := s.sockets[0].listener
-	if l.everyInterface() {
-		l.host = "localhost"
+func (s *Server) URL() string { return s.urlOf(apiRole) }
+
+func (s *Server) urlOf(role role) string {
+	for _, socket := range s.sockets {
+		if l := socket.listener; l.role == role {
+			if l.everyInterface() {
+				l.host = "localhost"
+			}
+			return l.String()
+		}
 	}
-	return l.String()
+	return ""
 }
 
 // workerID is the host and port that status replies name the worker by.
@@ -95,10 +111,14 @@ func (s *Server) workerID() string {
 // Serve answers requests until ctx ends, and then gives those under way a moment to finish.
 // The metrics listener stays until [Server.Close], so that a worker is live while its tasks drain.
 func (s *Server) Serve(ctx context.Context, w *worker.Worker, levels *logging.Levels, version string) error {
-	service := &service{worker: w, levels: levels, log: s.log, version: version, workerID: s.workerID(), lifetime: ctx}
+	service := &service{worker: w, levels: levels, log: s.log, version: version, workerID: s.workerID(), lifetime: ctx, queries: s.sql.Queries}
 	failed := make(chan error, len(s.sockets))
 	for _, socket := range s.sockets {
-		socket.server.Handler = s.protect(socket.listener, service.routes(socket.role, s.settings.adminApart))
+		if socket.role == sqlRole {
+			socket.server.Handler = s.protect(socket.listener, s.sql.Handler, s.sql.refuse)
+		} else {
+			socket.server.Handler = s.protect(socket.listener, service.routes(socket.role, s.settings.adminApart), writeError)
+		}
 		go func() {
 			if err := socket.server.Serve(socket.bound); !errors.Is(err, http.ErrServerClosed) {
 				failed <- fmt.Errorf("serving %s: %w", socket.listener, err)
@@ -122,14 +142,14 @@ func (s *Server) Serve(ctx context.Context, w *worker.Worker, levels *logging.Le
 }
 
 // protect puts a listener's checks in front of h.
-func (s *Server) protect(l listener, h http.Handler) http.Handler {
+func (s *Server) protect(l listener, h http.Handler, refuse refuser) http.Handler {
 	authenticated := l.certified
 	if s.settings.users != nil && l.role != monitorRole {
-		h, authenticated = s.settings.users.require(s.log, h), true
+		h, authenticated = s.settings.users.require(s.log, h, refuse), true
 	}
-	h = s.settings.cors.guard(h) // outside the password check, since a preflight carries none
+	h = s.settings.cors.guard(h, refuse) // outside the password check, since a preflight carries none
 	if l.loopback() && !authenticated {
-		h = guardHost(h, s.settings.advertised.host)
+		h = guardHost(h, s.settings.advertised.host, refuse)
 	}
 	return withHeaders(s.settings.headers, h)
 }

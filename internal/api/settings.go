@@ -41,6 +41,7 @@ func Declare(o *plugin.Options) *Settings {
 	s.adminApart = o.Has(adminListenersKey)
 	monitor := parseListeners(o, monitorKey, monitorRole, o.List(monitorKey, "",
 		"A listener such as `http://:9404` that serves only `/metrics`, `/livez` and `/readyz`, without authentication.", plugin.ShownAs(plugin.TypeString)))
+	sql := declareSQLListeners(o)
 	s.advertised = declareAdvertised(o, api)
 	s.cors = declareCORS(o)
 	s.headers = declareHeaders(o)
@@ -48,9 +49,9 @@ func Declare(o *plugin.Options) *Settings {
 	s.users = auth.users
 
 	clientAuth := declareClientAuth(o, "none")
-	secure(o, "listeners.https.", clientAuth, api, monitor)
+	secure(o, "listeners.https.", clientAuth, api, monitor, sql)
 	secure(o, "admin.listeners.https.", clientAuth, admin)
-	for _, group := range [][]listener{api, admin, monitor} {
+	for _, group := range [][]listener{api, admin, monitor, sql} {
 		for _, l := range group {
 			auth.check(o, l)
 			s.listeners = append(s.listeners, l)

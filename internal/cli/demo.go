@@ -35,9 +35,9 @@ func runDemo(cmd *cobra.Command, e *embedded) error {
 		return err
 	}
 	defer shop.Close()
-	var files []connectorFile
+	given := files{scripts: []scriptFile{{path: "the demo", text: demo.Script}}}
 	for _, connector := range shop.Connectors() {
-		files = append(files, connectorFile{path: "the demo", Connector: config.Connector{Config: connector}})
+		given.connectors = append(given.connectors, connectorFile{path: "the demo", Connector: config.Connector{Config: connector}})
 	}
 
 	ctx, stop := context.WithCancel(cmd.Context())
@@ -45,7 +45,7 @@ func runDemo(cmd *cobra.Command, e *embedded) error {
 	cmd.SetContext(ctx)
 	var trading sync.WaitGroup
 	var tradeErr error
-	err = e.run(cmd, files, func(at addresses) {
+	err = e.run(cmd, given, func(at addresses) {
 		introduce(cmd.OutOrStdout(), shop, at)
 		trading.Go(func() {
 			defer stop()
@@ -63,13 +63,17 @@ A sample shop takes orders, and Millrace copies them through Kafka into a wareho
 
   %[1]s  →  topics %[3]s, %[4]s  →  %[2]s
 
+A SQL query picks the large orders out of %[3]s, into topic %[8]s.
+
 Look for yourself, in another terminal (from a clone, "millrace" is "go run ./cmd/millrace"):
 
   millrace topics consume --bootstrap-server %[5]s --topic %[3]s --from-beginning
+  millrace sql %[9]s -e 'SELECT * FROM large_orders EMIT CHANGES;'
   sqlite3 '%[7]s' 'SELECT * FROM orders ORDER BY id DESC LIMIT 5'
   curl '%[6]s/connectors?expand=status&expand=info'
 
 Ctrl-C stops it. Run it again, and it goes on where it stopped.
 
-`, shop.Path, shop.WarehousePath, demo.OrdersTopic, demo.ProductsTopic, at.kafka, at.rest, strings.ReplaceAll(shop.WarehousePath, `'`, `'\''`))
+`, shop.Path, shop.WarehousePath, demo.OrdersTopic, demo.ProductsTopic, at.kafka, at.rest, strings.ReplaceAll(shop.WarehousePath, `'`, `'\''`),
+		demo.LargeOrdersTopic, at.sql)
 }

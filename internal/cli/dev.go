@@ -20,6 +20,8 @@ import (
 	"github.com/millrace-cdc/millrace/internal/convert/jsonschema/document"
 	"github.com/millrace-cdc/millrace/internal/convert/protobuf/protoschema"
 	"github.com/millrace-cdc/millrace/internal/kafka/broker"
+	"github.com/millrace-cdc/millrace/internal/ksql/engine"
+	"github.com/millrace-cdc/millrace/internal/ksql/format"
 	"github.com/millrace-cdc/millrace/internal/logging"
 	"github.com/millrace-cdc/millrace/internal/registry/server"
 	"github.com/millrace-cdc/millrace/internal/worker/spec"
@@ -27,13 +29,15 @@ import (
 
 // embedded is a worker with a broker and a registry of its own, as dev and demo run it.
 type embedded struct {
-	catalog                       spec.Catalog
-	data, workerPath              string
-	kafkaPort, port, registryPort uint16
+	catalog                                spec.Catalog
+	data, workerPath                       string
+	kafkaPort, port, registryPort, sqlPort uint16
+	// sqlPortChosen says that the user has named the SQL server's port, so no other will do.
+	sqlPortChosen bool
 }
 
 // addresses say where an embedded worker listens.
-type addresses struct{ kafka, rest, registry string }
+type addresses struct{ kafka, rest, registry, sql string }
 
 func (e *embedded) addFlags(cmd *cobra.Command, defaultData string) {
 	flags := cmd.Flags()
@@ -41,23 +45,24 @@ func (e *embedded) addFlags(cmd *cobra.Command, defaultData string) {
 	flags.Uint16Var(&e.kafkaPort, "kafka-port", 9092, "port of the embedded broker; 0 picks a free one")
 	flags.Uint16Var(&e.port, "port", 8083, "port of the Connect REST API and /metrics")
 	flags.Uint16Var(&e.registryPort, "registry-port", 8081, "port of the embedded Schema Registry")
-	flags.Uint16("sql-port", 8088, "reserved for a SQL server; this release opens no such port")
+	flags.Uint16Var(&e.sqlPort, "sql-port", 8088, "port of the SQL server, with ksqlDB's REST API")
 }
 
 func devCommand(catalog spec.Catalog) *cobra.Command {
 	e := &embedded{catalog: catalog}
 	cmd := &cobra.Command{
 		Use:     "dev [FILE...]",
-		Short:   "Run a worker with an embedded broker and Schema Registry",
-		Long:    "Run a worker with an embedded broker and Schema Registry, all on loopback. It is for development.\n\n" + fileHelp,
-		Example: "  millrace dev orders-source.properties\n  millrace dev --data /tmp/shop --worker extra.properties connectors/",
+		Short:   "Run a worker with an embedded broker, Schema Registry and SQL server",
+		Long:    "Run a worker with an embedded broker, Schema Registry and SQL server, all on loopback. It is for development.\n\n" + fileHelp,
+		Example: "  millrace dev orders-source.properties large-orders.sql\n  millrace dev --data /tmp/shop --worker extra.properties connectors/",
 		RunE: func(cmd *cobra.Command, args []string) error {
-			files, err := readConnectorFiles(args)
+			files, err := readFiles(args)
 			if err != nil {
 				return err
 			}
 			return e.run(cmd, files, func(at addresses) {
-				fmt.Fprintf(cmd.OutOrStdout(), "Kafka            %s\nConnect REST     %s\nSchema Registry  %s\nData             %s\n", at.kafka, at.rest, at.registry, e.data)
+				fmt.Fprintf(cmd.OutOrStdout(), "Kafka            %s\nConnect REST     %s\nSchema Registry  %s\nSQL              %s\nData             %s\n",
+					at.kafka, at.rest, at.registry, cmp.Or(at.sql, "no listener"), e.data)
 			})
 		},
 	}
@@ -66,7 +71,7 @@ func devCommand(catalog spec.Catalog) *cobra.Command {
 	return cmd
 }
 
-func (e *embedded) run(cmd *cobra.Command, files []connectorFile, started func(addresses)) error {
+func (e *embedded) run(cmd *cobra.Command, given files, started func(addresses)) error {
 	log, levels := logging.New(cmd.ErrOrStderr())
 	workerConfig, err := e.workerConfig(cmd, log)
 	if err != nil {
@@ -74,7 +79,7 @@ func (e *embedded) run(cmd *cobra.Command, files []connectorFile, started func(a
 	}
 	workerName := cmp.Or(e.workerPath, "worker")
 	// The broker writes to the data folder, so the configs are checked before its address is known.
-	if _, err := load(e.catalog, workerName, workerConfig, files); err != nil {
+	if _, err := load(e.catalog, workerName, workerConfig, given); err != nil {
 		return err
 	}
 
@@ -83,12 +88,20 @@ func (e *embedded) run(cmd *cobra.Command, files []connectorFile, started func(a
 		return err
 	}
 	workerConfig["bootstrap.servers"] = kafka.Addr()
-	s, err := load(e.catalog, workerName, workerConfig, files)
-	if err == nil {
-		err = e.withRegistry(cmd.Context(), kafka.Addr(), log, func(registryURL string) error {
-			return s.run(cmd.Context(), log, levels, func(url string) { started(addresses{kafka.Addr(), url, registryURL}) })
+	err = e.withRegistry(cmd.Context(), kafka.Addr(), log, func(registryURL string) error {
+		workerConfig[format.RegistryURLKey] = cmp.Or(workerConfig[format.RegistryURLKey], registryURL)
+		s, err := load(e.catalog, workerName, workerConfig, given)
+		if err != nil {
+			return err
+		}
+		if !e.sqlPortChosen {
+			s.api.LetSQLPortYield()
+		}
+		return s.run(cmd.Context(), log, levels, func(at addresses) {
+			at.kafka, at.registry = kafka.Addr(), registryURL
+			started(at)
 		})
-	}
+	})
 	return errors.Join(err, kafka.Close())
 }
 
@@ -96,7 +109,7 @@ func (e *embedded) run(cmd *cobra.Command, files []connectorFile, started func(a
 func (e *embedded) workerConfig(cmd *cobra.Command, log *slog.Logger) (map[string]string, error) {
 	const json = "org.apache.kafka.connect.json.JsonConverter"
 	listener := "http://" + loopback(e.port)
-	props := map[string]string{"key.converter": json, "value.converter": json, "listeners": listener}
+	props := map[string]string{"key.converter": json, "value.converter": json, "listeners": listener, engine.ServiceKey: "default_"}
 	if e.workerPath != "" {
 		added, err := config.ReadProperties(e.workerPath)
 		if err != nil {
@@ -107,6 +120,7 @@ func (e *embedded) workerConfig(cmd *cobra.Command, log *slog.Logger) (map[strin
 	if cmd.Flags().Changed("port") {
 		props["listeners"] = listener
 	}
+	e.placeSQL(cmd, props)
 	for key, value := range map[string]string{"bootstrap.servers": "127.0.0.1:9092", "offset.storage.file.filename": filepath.Join(e.data, "offsets")} {
 		if props[key] != "" {
 			log.Warn(key + " has no effect: dev uses its own broker and data folder; to use yours, run millrace standalone")
@@ -114,6 +128,18 @@ func (e *embedded) workerConfig(cmd *cobra.Command, log *slog.Logger) (map[strin
 		props[key] = value
 	}
 	return props, nil
+}
+
+// placeSQL picks the SQL server's listener. Whoever asks for any free --port runs beside others, and would not want 8088 taken either.
+func (e *embedded) placeSQL(cmd *cobra.Command, props map[string]string) {
+	_, inConfig := props[api.SQLListenersKey]
+	byFlag := cmd.Flags().Changed("sql-port")
+	if e.sqlPortChosen = byFlag || inConfig; !byFlag && e.port == 0 {
+		e.sqlPort = 0
+	}
+	if byFlag || !inConfig {
+		props[api.SQLListenersKey] = "http://" + loopback(e.sqlPort)
+	}
 }
 
 func loopback(port uint16) string { return net.JoinHostPort("127.0.0.1", strconv.Itoa(int(port))) }

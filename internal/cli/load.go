@@ -2,10 +2,12 @@ package cli
 
 import (
 	"fmt"
+	"slices"
 	"strings"
 
 	"github.com/millrace-cdc/millrace/internal/api"
 	"github.com/millrace-cdc/millrace/internal/config"
+	"github.com/millrace-cdc/millrace/internal/ksql/engine"
 	"github.com/millrace-cdc/millrace/internal/worker"
 	"github.com/millrace-cdc/millrace/internal/worker/spec"
 	"github.com/millrace-cdc/millrace/plugin"
@@ -15,25 +17,10 @@ import (
 type setup struct {
 	worker     *spec.Worker
 	api        *api.Settings
+	sql        *engine.Settings // nil without a SQL server
+	scripts    []*engine.Script
 	notices    plugin.Faults
 	connectors []worker.FileConnector
-}
-
-// connectorFile is a connector's config, or the reason why its file could not be read.
-type connectorFile struct {
-	path string
-	config.Connector
-	err error
-}
-
-func readConnectorFiles(paths []string) ([]connectorFile, error) {
-	paths, err := config.ConnectorFiles(paths)
-	files := make([]connectorFile, len(paths))
-	for i, path := range paths {
-		files[i].path = path
-		files[i].Connector, files[i].err = config.ReadConnector(path)
-	}
-	return files, err
 }
 
 // configFaults is every fault of every file, one on a line.
@@ -54,10 +41,10 @@ func (f *configFaults) add(path string, faults ...plugin.Fault) {
 }
 
 // load checks all the configs, without connecting or writing, and reports all their faults at once.
-func load(catalog spec.Catalog, workerPath string, workerConfig map[string]string, files []connectorFile) (*setup, error) {
+func load(catalog spec.Catalog, workerPath string, workerConfig map[string]string, given files) (*setup, error) {
 	s := &setup{}
 	var reading spec.Reading
-	s.worker, reading = spec.ReadWorker(workerConfig, catalog, func(o *plugin.Options) { s.api = api.Declare(o) })
+	s.worker, reading = spec.ReadWorker(workerConfig, catalog, func(o *plugin.Options) { s.api, s.sql = api.Declare(o), engine.Declare(o) })
 	s.notices = reading.Notices
 	var faults configFaults
 	faults.add(workerPath, reading.Faults...)
@@ -68,7 +55,7 @@ func load(catalog spec.Catalog, workerPath string, workerConfig map[string]strin
 	}
 
 	pathOf := map[string]string{}
-	for _, file := range files {
+	for _, file := range slices.Concat(given.connectors, s.loadScripts(catalog, given.scripts, &faults)) {
 		if file.err != nil {
 			faults = append(faults, file.err.Error())
 			continue
@@ -93,4 +80,30 @@ func load(catalog spec.Catalog, workerPath string, workerConfig map[string]strin
 		return nil, faults
 	}
 	return s, nil
+}
+
+// loadScripts parses the scripts, and returns the connectors that they create.
+func (s *setup) loadScripts(catalog spec.Catalog, scripts []scriptFile, faults *configFaults) (connectors []connectorFile) {
+	for _, file := range scripts {
+		switch {
+		case file.bystander:
+			s.notices.Add(file.path, "is not run, since no .sql file in its folder creates a stream or connector: to run it, name it on the command line")
+		case s.sql == nil && file.inFolder:
+			s.notices.Add(file.path, "is not run, since the worker's config has no %s", engine.ServiceKey)
+		case s.sql == nil:
+			*faults = append(*faults, fmt.Sprintf("%s: needs the SQL server: add a line such as %s=default_ to the worker's config", file.path, engine.ServiceKey))
+		case file.err != nil:
+			*faults = append(*faults, file.err.Error())
+		default:
+			script, errs := s.sql.ParseScript(file.path, file.text, catalog)
+			for _, err := range errs {
+				*faults = append(*faults, strings.ReplaceAll(err.Error(), "\n", "\n  "))
+			}
+			for _, created := range script.Connectors {
+				connectors = append(connectors, connectorFile{path: file.path, Connector: config.Connector{Config: created}})
+			}
+			s.scripts = append(s.scripts, script)
+		}
+	}
+	return connectors
 }

@@ -21,27 +21,23 @@ type Connector struct {
 	InitialState string
 }
 
-// ConnectorFiles expands folders into the .properties and .json files in them, in name order.
-func ConnectorFiles(paths []string) ([]string, error) {
-	var files []string
-	for _, path := range paths {
-		if info, err := os.Stat(path); err != nil || !info.IsDir() {
-			files = append(files, path) // reading it reports what is wrong
-			continue
-		}
-		entries, err := os.ReadDir(path)
-		if err != nil {
-			return nil, err
-		}
-		for _, entry := range entries {
-			name := entry.Name()
-			if !strings.HasPrefix(name, ".") && slices.Contains([]string{".properties", ".json"}, extension(name)) {
-				files = append(files, filepath.Join(path, name))
-			}
+// Files returns the .properties, .json and .sql files of a folder, in name order. Any other path stands for itself.
+func Files(path string) (files []string, isFolder bool, err error) {
+	if info, err := os.Stat(path); err != nil || !info.IsDir() {
+		return []string{path}, false, nil // reading it reports what is wrong
+	}
+	entries, err := os.ReadDir(path)
+	for _, entry := range entries {
+		name := entry.Name()
+		if !strings.HasPrefix(name, ".") && slices.Contains([]string{".properties", ".json", ".sql"}, extension(name)) {
+			files = append(files, filepath.Join(path, name))
 		}
 	}
-	return files, nil
+	return files, true, err
 }
+
+// IsScript reports whether a file is named as SQL.
+func IsScript(path string) bool { return extension(path) == ".sql" }
 
 func extension(path string) string { return strings.ToLower(filepath.Ext(path)) }
 

@@ -1,5 +1,5 @@
 // Package demo is the sample shop of millrace demo: a SQLite database that keeps
-// changing, and the connectors that copy it.
+// changing, the connectors that copy it, and a query over its orders.
 package demo
 
 import (
@@ -21,6 +21,23 @@ const (
 	ProductsTopic = topicPrefix + "products"
 	topicPrefix   = "shop."
 )
+
+// LargeOrdersTopic is what [Script] writes.
+const LargeOrdersTopic = topicPrefix + "large-orders"
+
+// Script keeps the large orders flowing into a topic of their own. The converter has put each row inside "payload".
+const Script = `
+SET 'auto.offset.reset' = 'earliest';
+
+CREATE STREAM orders (payload STRUCT<id BIGINT, product STRING, quantity INT, cents BIGINT>)
+  WITH (KAFKA_TOPIC = '` + OrdersTopic + `', VALUE_FORMAT = 'JSON', PARTITIONS = 1);
+
+CREATE STREAM large_orders WITH (KAFKA_TOPIC = '` + LargeOrdersTopic + `') AS
+  SELECT payload->product AS product, payload->id AS id, payload->quantity AS quantity, payload->cents AS cents
+  FROM orders
+  WHERE payload->quantity >= 3
+  PARTITION BY payload->product;
+`
 
 const (
 	now    = `strftime('%Y-%m-%d %H:%M:%f', 'now')`

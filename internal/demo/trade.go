@@ -40,15 +40,15 @@ func (s *Shop) Trade(ctx context.Context, broker string, out io.Writer) error {
 
 // report counts in the databases and the topic themselves, not in the worker.
 func (s *Shop) report(ctx context.Context, kafka *kadm.Client, out io.Writer) error {
-	var inShop, inTopic, inWarehouse int64
+	var inShop, inTopic, inWarehouse, large int64
 	if err := s.db.QueryRowContext(ctx, `SELECT count(*) FROM orders`).Scan(&inShop); err != nil {
 		return err
 	}
-	ends, err := kafka.ListEndOffsets(ctx, OrdersTopic)
+	ends, err := kafka.ListEndOffsets(ctx, OrdersTopic, LargeOrdersTopic)
 	if err != nil {
 		return err
 	}
-	ends.Each(func(end kadm.ListedOffset) { inTopic += max(0, end.Offset) })
+	inTopic, large = max(0, ends[OrdersTopic][0].Offset), max(0, ends[LargeOrdersTopic][0].Offset)
 
 	latest := ""
 	var created bool
@@ -60,6 +60,6 @@ func (s *Shop) report(ctx context.Context, kafka *kadm.Client, out io.Writer) er
 	if err != nil {
 		return err
 	}
-	_, err = fmt.Fprintf(out, "orders:  shop %d  →  topic %d  →  warehouse %d%s\n", inShop, inTopic, inWarehouse, latest)
+	_, err = fmt.Fprintf(out, "orders:  shop %d  →  topic %d  →  warehouse %d   large: %d%s\n", inShop, inTopic, inWarehouse, large, latest)
 	return err
 }

@@ -9,6 +9,7 @@ import (
 	"github.com/millrace-cdc/millrace/internal/api"
 	"github.com/millrace-cdc/millrace/internal/config"
 	"github.com/millrace-cdc/millrace/internal/kafka"
+	"github.com/millrace-cdc/millrace/internal/ksql/engine"
 	"github.com/millrace-cdc/millrace/internal/registry"
 	"github.com/millrace-cdc/millrace/internal/worker/spec"
 	"github.com/millrace-cdc/millrace/plugin"
@@ -28,7 +29,10 @@ func Pages(catalog spec.Catalog) map[string]string {
 	}
 
 	admin := definitionsOf(func(o *plugin.Options) { kafka.Declare(o, kafka.Admin) })
-	worker, reading := spec.ReadWorker(nil, catalog, func(o *plugin.Options) { api.Declare(o) })
+	worker, reading := spec.ReadWorker(nil, catalog, func(o *plugin.Options) {
+		api.Declare(o)
+		engine.Declare(o)
+	})
 	add("worker.md", "Worker", "\nThe worker also takes the [options of every Kafka client](kafka.md), such as `bootstrap.servers`.\n"+tables(without(reading.Definitions, admin)))
 	add("kafka.md", "Kafka clients", "\n## Every client\n"+tables(admin)+
 		"\n## Producers\n"+tables(without(definitionsOf(func(o *plugin.Options) { kafka.Declare(o, kafka.Producer) }), admin))+

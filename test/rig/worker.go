@@ -29,6 +29,8 @@ type WorkerConfig struct {
 	// Worker is usually [Kafka.WorkerProps], with additions.
 	Worker     Props
 	Connectors []Props
+	// Files follow the connectors on the command line.
+	Files []string
 	// Env holds extra environment variables, as "NAME=value".
 	Env []string
 	// JVM applies to the Java worker. A connector among its Sources needs a
@@ -64,6 +66,7 @@ func (c WorkerConfig) start(t T, name string, cmd *exec.Cmd) *Worker {
 	for _, connector := range c.Connectors {
 		cmd.Args = append(cmd.Args, connector.File(t))
 	}
+	cmd.Args = append(cmd.Args, c.Files...)
 	cmd.Env = append(os.Environ(), c.Env...)
 	url, _, _ := strings.Cut(c.Worker["listeners"], ",")
 	return &Worker{Process: Start(t, name, cmd), URL: url}

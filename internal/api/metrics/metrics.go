@@ -1,4 +1,4 @@
-// Package metrics shows a worker's connectors and tasks to Prometheus.
+// Package metrics shows a worker's connectors, tasks and SQL queries to Prometheus.
 package metrics
 
 import (
@@ -14,8 +14,18 @@ import (
 	"github.com/millrace-cdc/millrace/internal/worker/health"
 )
 
-// Handler serves the metrics of w and of the process. They are read when asked for, and cost nothing in between.
-func Handler(w *worker.Worker, version string) http.Handler {
+// Query is a persistent SQL query. Its status counts the records that it has read.
+type Query struct {
+	ID      string
+	Status  worker.Status
+	Written int64
+	// Failed counts the entries that it made in the processing log, by the step that failed.
+	Failed map[string]int64
+}
+
+// Handler serves the metrics of w, of the queries, which may be nil, and of the process.
+// They are read when asked for, and cost nothing in between.
+func Handler(w *worker.Worker, queries func() []Query, version string) http.Handler {
 	registry := prometheus.NewRegistry()
 	registry.MustRegister(
 		collectors.NewGoCollector(),
@@ -23,12 +33,15 @@ func Handler(w *worker.Worker, version string) http.Handler {
 		prometheus.NewGaugeFunc(prometheus.GaugeOpts{
 			Name: "millrace_build_info", Help: "Always 1; the label has the version.", ConstLabels: prometheus.Labels{"version": version},
 		}, func() float64 { return 1 }),
-		collector{w},
+		collector{w, queries},
 	)
 	return promhttp.HandlerFor(registry, promhttp.HandlerOpts{ErrorHandling: promhttp.ContinueOnError})
 }
 
-type collector struct{ worker *worker.Worker }
+type collector struct {
+	worker  *worker.Worker
+	queries func() []Query
+}
 
 // Describe declares nothing, as which series exist depends on the connectors.
 func (collector) Describe(chan<- *prometheus.Desc) {}
@@ -44,9 +57,14 @@ func (c collector) Collect(out chan<- prometheus.Metric) {
 			task.flow(t.Status.Report, info.Type == "sink")
 		}
 	}
+	if c.queries != nil {
+		for _, q := range c.queries() {
+			subject{out, "query", prometheus.Labels{"query": q.ID}}.query(q)
+		}
+	}
 }
 
-// subject is a connector or task, whose metrics share a prefix and labels.
+// subject is a connector, task or query, whose metrics share a prefix and labels.
 type subject struct {
 	out    chan<- prometheus.Metric
 	kind   string
@@ -81,19 +99,35 @@ func (s subject) status(status worker.Status) {
 	s.counter("errors_total", "Failed attempts and bad records.", status.Errors)
 }
 
+func (s subject) query(q Query) {
+	s.status(q.Status)
+	s.progress(q.Status.Report)
+	s.counter("records_read_total", "Records that the query has processed.", q.Status.Records)
+	s.counter("records_written_total", "Records of the query that Kafka has acknowledged.", q.Written)
+	s.gauge("backlog_records", "Records in the query's partitions that it has yet to read.", float64(q.Status.Backlog))
+	failed := s.desc("failed_records_total", "Entries in the processing log, by the step that failed.", "step")
+	for step, count := range q.Failed {
+		s.out <- prometheus.MustNewConstMetric(failed, prometheus.CounterValue, float64(count), step)
+	}
+}
+
 func (s subject) flow(r health.Report, sink bool) {
 	s.counter("records_total", "Records that Kafka has acknowledged from a source, or that a sink has written.", r.Records)
 	s.counter("bytes_total", "The size of those records in Kafka, before compression.", r.Bytes)
 	s.counter("dead_letters_total", "Records sent to the dead-letter topic.", r.DeadLetters)
+	s.progress(r)
+	if sink {
+		s.gauge("backlog_records", "Records in the task's partitions that it has yet to write.", float64(r.Backlog))
+	} else {
+		s.counter("skipped_total", "Changes that a source passed over because it could make no record of them.", r.Skipped)
+	}
+}
+
+func (s subject) progress(r health.Report) {
 	if !r.LastProgress.IsZero() {
 		s.gauge("last_progress_timestamp_seconds", "When the task last delivered something or found nothing to deliver.", float64(r.LastProgress.UnixMilli())/1000)
 	}
 	if r.LagKnown {
 		s.gauge("lag_seconds", "How old the newest delivered change was when it was delivered.", r.Lag.Seconds())
-	}
-	if sink {
-		s.gauge("backlog_records", "Records in the task's partitions that it has yet to write.", float64(r.Backlog))
-	} else {
-		s.counter("skipped_total", "Changes that a source passed over because it could make no record of them.", r.Skipped)
 	}
 }

@@ -101,11 +101,15 @@ func (w *Worker) declareClients(o *plugin.Options) {
 		}
 	}
 	for _, client := range clients {
-		own := kafka.Layer{Prefix: client.prefix, Props: o.Prefixed(client.prefix, "Kafka client options for "+client.usedBy+".")}
-		placeholder := kafka.Layer{Props: map[string]string{"bootstrap.servers": "localhost:9092"}}
-		_, faults, notices := kafka.Parse(client.role, placeholder, own)
-		report(o, client.prefix, faults, notices)
+		declareClient(o, client.role, client.prefix, client.usedBy)
 	}
+}
+
+func declareClient(o *plugin.Options, role kafka.Role, prefix, usedBy string) {
+	own := kafka.Layer{Prefix: prefix, Props: o.Prefixed(prefix, "Kafka client options for "+usedBy+".")}
+	placeholder := kafka.Layer{Props: map[string]string{"bootstrap.servers": "localhost:9092"}}
+	_, faults, notices := kafka.Parse(role, placeholder, own)
+	report(o, prefix, faults, notices)
 }
 
 // report passes on the faults and notices of the keys that start with prefix.
