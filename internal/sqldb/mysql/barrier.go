@@ -54,7 +54,8 @@ type lockHolders struct {
 
 // locksQuery also finds its own lock, unless the server does not record them.
 const locksQuery = `
-SELECT CONCAT_WS(' ', OBJECT_INSTANCE_BEGIN, OWNER_THREAD_ID, OWNER_EVENT_ID), OWNER_THREAD_ID, OBJECT_SCHEMA = 'performance_schema'
+SELECT CONCAT_WS(' ', OBJECT_INSTANCE_BEGIN, OWNER_THREAD_ID, OWNER_EVENT_ID), OWNER_THREAD_ID, OBJECT_SCHEMA = 'performance_schema',
+       SOURCE LIKE 'mdl%' OR SOURCE LIKE 'xa%'
 FROM performance_schema.metadata_locks WHERE OBJECT_TYPE = 'TABLE' AND (
   OBJECT_SCHEMA = 'performance_schema' AND OBJECT_NAME = 'metadata_locks' OR
   LOCK_TYPE LIKE 'SHARED%WRITE%' AND (? = '' OR LOWER(OBJECT_SCHEMA) = LOWER(?) AND LOWER(OBJECT_NAME) = LOWER(?)))`
@@ -67,25 +68,38 @@ func (h *lockHolders) Guarantee() string {
 	return h.promise + "; reads wait for the table's earlier writers"
 }
 
-// open returns the thread that holds each lock.
-func (h *lockHolders) open(ctx context.Context) (map[string]string, error) {
-	rows, err := h.conn.query(ctx, locksQuery, h.table.Name, h.table.Schema, h.table.Name)
-	if err != nil {
-		return nil, err
-	}
-	open := map[string]string{}
-	for _, row := range rows {
-		if !row.bool(2) {
-			open[row[0]] = row[1]
+// lock is a writer's metadata lock.
+type lock struct {
+	thread string
+	// copied says that it took over from another, as happens when an XA transaction is prepared and again when it commits.
+	copied bool
+	// handovers counts how often that may have happened since the barrier was set.
+	handovers int
+}
+
+const maxHandovers = 2
+
+var errLocksUnseen = errors.New("the server does not record metadata locks")
+
+// open looks twice, since one look is no snapshot, and can miss both a lock and its copy.
+func (h *lockHolders) open(ctx context.Context) (map[string]lock, error) {
+	open := map[string]lock{}
+	for range 2 {
+		rows, err := h.conn.query(ctx, locksQuery, h.table.Name, h.table.Schema, h.table.Name)
+		if err != nil {
+			return nil, err
 		}
-	}
-	if len(open) == len(rows) {
-		return nil, errLocksUnseen
+		if !slices.ContainsFunc(rows, func(row textRow) bool { return row.bool(2) }) {
+			return nil, errLocksUnseen
+		}
+		for _, row := range rows {
+			if !row.bool(2) {
+				open[row[0]] = lock{thread: row[1], copied: row.bool(3)}
+			}
+		}
 	}
 	return open, nil
 }
-
-var errLocksUnseen = errors.New("the server does not record metadata locks")
 
 // Barrier implements sqldb.Writers.
 func (h *lockHolders) Barrier(ctx context.Context, _ *sqldb.Range) (sqldb.Barrier, error) {
@@ -98,12 +112,34 @@ func (h *lockHolders) Barrier(ctx context.Context, _ *sqldb.Range) (sqldb.Barrie
 		if err != nil {
 			return "", startAgain(err)
 		}
-		maps.DeleteFunc(noted, func(lock, _ string) bool { _, held := open[lock]; return !held })
-		if len(noted) == 0 {
+		if noted = stillHeld(noted, open); len(noted) == 0 {
 			return "", nil
 		}
-		return "the transaction of thread " + slices.Min(slices.Collect(maps.Values(noted))) + " (see performance_schema.threads)", nil
+		blocker := noted[slices.Min(slices.Collect(maps.Keys(noted)))]
+		if blocker.copied {
+			return "a prepared transaction (see XA RECOVER)", nil
+		}
+		return "the transaction of thread " + blocker.thread + " (see performance_schema.threads)", nil
 	}, startAgain(err)
+}
+
+// stillHeld returns the noted locks that are open, and any copy that may have taken over from one that is not.
+func stillHeld(noted, open map[string]lock) map[string]lock {
+	held, handovers := map[string]lock{}, maxHandovers+1
+	for id, l := range noted {
+		if _, isOpen := open[id]; isOpen {
+			held[id] = l
+		} else {
+			handovers = min(handovers, l.handovers+1)
+		}
+	}
+	for id, l := range open {
+		if earlier, known := held[id]; l.copied && handovers <= maxHandovers && (!known || handovers < earlier.handovers) {
+			l.handovers = handovers
+			held[id] = l
+		}
+	}
+	return held
 }
 
 // startAgain makes the task choose its barrier anew when the locks can no longer be seen.

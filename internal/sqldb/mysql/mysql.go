@@ -83,7 +83,7 @@ func (c *conn) prepare(ctx context.Context, access sqldb.Access) error {
 	statements = append(statements, `SET NAMES utf8mb4, autocommit = 1, sql_auto_is_null = 0, sql_safe_updates = 0,
 sql_select_limit = 18446744073709551615, net_write_timeout = 31536000, lc_messages = 'en_US'`)
 	if access == sqldb.ForReading {
-		statements = append(statements, "SET SESSION TRANSACTION ISOLATION LEVEL READ COMMITTED, READ ONLY", "SET innodb_lock_wait_timeout = 1",
+		statements = append(statements, "SET SESSION TRANSACTION ISOLATION LEVEL READ COMMITTED", "SET innodb_lock_wait_timeout = 1",
 			// A zero date can be a row's stamp, and then a bound.
 			"SET sql_mode = REPLACE(REPLACE(REPLACE(@@sql_mode, 'NO_ZERO_DATE', ''), 'NO_ZERO_IN_DATE', ''), 'TRADITIONAL', '')")
 	} else {

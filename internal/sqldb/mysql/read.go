@@ -16,6 +16,10 @@ import (
 // backquote quotes a name under any sql_mode. A reader keeps the server's, since the user's query is written for it.
 func backquote(name string) string { return "`" + strings.ReplaceAll(name, "`", "``") + "`" }
 
+func backquoted(id sqldb.TableID) string {
+	return sqldb.Syntax{Quote: backquote}.From(sqldb.Relation{Table: id})
+}
+
 // stampShift is how far the session shows the stamps ahead of their keys.
 func (c *conn) stampShift(keys sqldb.Keys) time.Duration {
 	if keys.Stamped() && keys.Stamps[0].Zoned {

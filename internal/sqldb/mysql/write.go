@@ -15,7 +15,7 @@ import (
 	"github.com/millrace-cdc/millrace/plugin"
 )
 
-// loader's session reads standard SQL's quotes.
+// loader writes with standard SQL's quotes. It inspects with backquotes, since a config is checked in a reader's session.
 type loader struct {
 	*conn
 	clock  sqldb.WriteClock
@@ -42,9 +42,9 @@ func (l *loader) Lacks(ctx context.Context, id sqldb.TableID, rights ...sqldb.Ri
 		var has bool
 		switch right {
 		case sqldb.RightCreate:
-			has, err = l.mayPrepare(ctx, "CREATE TABLE "+id.Quoted()+" (a int)")
+			has, err = l.mayPrepare(ctx, "CREATE TABLE "+backquoted(id)+" (a int)")
 		case sqldb.RightDelete:
-			has, err = l.mayPrepare(ctx, "DELETE FROM "+id.Quoted())
+			has, err = l.mayPrepare(ctx, "DELETE FROM "+backquoted(id))
 		default:
 			var t *table
 			t, err = l.describe(ctx, id)
@@ -109,7 +109,7 @@ var nextID = regexp.MustCompile(` AUTO_INCREMENT=\d+`)
 func (d *destination) version(ctx context.Context) (string, error) {
 	id := d.table.ID
 	if !d.table.View {
-		rows, err := d.query(ctx, "SHOW CREATE TABLE "+id.Quoted())
+		rows, err := d.query(ctx, "SHOW CREATE TABLE "+backquoted(id))
 		switch code := ErrorCode(err); {
 		case err == nil:
 			return nextID.ReplaceAllString(rows[0][1], ""), nil
