@@ -36,6 +36,8 @@ func scenarios() map[string]func(*bench) scenario {
 // A scenario is a piece of work, with its data in place.
 type scenario struct {
 	peer peer
+	// sides replace the two workers, for work that is not a connector's.
+	sides map[string]side
 	// newJob sets up one run until t ends. The name is new for each run, and is
 	// fit for a topic or a table.
 	newJob func(t rig.T, name string) job
