@@ -14,6 +14,8 @@ import (
 type Options struct {
 	// NumericDecimals writes a Decimal as a number instead of base64. Both are always read.
 	NumericDecimals bool
+	// NullNames writes a map's null key as the name "null", as Java does, rather than refuse it.
+	NullNames bool
 	// Defaults says which nulls give way to their schema's default.
 	Defaults Defaults
 }
@@ -62,7 +64,9 @@ func Compile(s *data.Schema, o Options) *Codec {
 		c.forNull = s.Default()
 	}
 	if s.Key() != nil {
-		c.key = Compile(s.Key(), o)
+		if c.key = Compile(s.Key(), o); o.NullNames && c.hasNames() {
+			c.key.forNull = data.String("null")
+		}
 	}
 	if s.Elem() != nil {
 		c.elem = Compile(s.Elem(), o)

@@ -125,7 +125,7 @@ func (c *compiler) field(field protoreflect.FieldDescriptor, f *fieldReader) (*d
 	}
 	inOneof := protoschema.RealOneof(field) != nil
 	spec.Optional = field.Message() != nil || field.Enum() != nil || inOneof || field.IsList() ||
-		c.Labels && field.HasOptionalKeyword() || !c.Labels && !c.Wrappers
+		c.Labels && field.HasOptionalKeyword() || !c.Labels && (!c.Wrappers || c.NullAsZero)
 	f.repeated, f.required = field.Cardinality() == protoreflect.Repeated, field.Cardinality() == protoreflect.Required
 	switch nullable := field.HasPresence() && !field.ContainingMessage().IsMapEntry(); {
 	case isEntries(field):

@@ -34,6 +34,7 @@ func NewDecoder(p Part, r *Registry) (Decoder, error) {
 	case p.Name == Delimited:
 		return newDelimitedDecoder(p), nil
 	}
+	p.theirSchema = p.Name.UsesRegistry()
 	converter, err := p.converter(r)
 	if err != nil {
 		return nil, err

@@ -15,7 +15,7 @@ import (
 func (p Part) connectEncoder(ctx context.Context, r *Registry) (plugin.Encoder, error) {
 	schema := p.connectSchema()
 	if p.Name == JSON {
-		return jsonconv.Compile(schema, jsonconv.Options{NumericDecimals: true}).Append, nil
+		return jsonconv.Compile(schema, jsonconv.Options{NumericDecimals: true, NullNames: true}).Append, nil
 	}
 	converter, err := p.converter(r)
 	if err != nil {

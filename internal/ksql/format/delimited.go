@@ -108,15 +108,23 @@ func newDelimitedEncoder(p Part) Encoder {
 			}
 			start := len(dst)
 			dst = appendField(dst, p.Columns[i].Type, v)
-			// These are the cases that Commons CSV quotes.
-			if field := dst[start:]; len(field) == 0 && i == 0 && !v.IsNull() ||
-				len(field) > 0 && (field[0] <= '#' || field[len(field)-1] <= ' ' || bytes.ContainsAny(field, special)) {
+			if field := dst[start:]; !v.IsNull() && needsQuotes(field, i == 0, special) {
 				escaped := bytes.ReplaceAll(field, []byte(`"`), []byte(`""`))
 				dst = append(append(append(dst[:start], '"'), escaped...), '"')
 			}
 		}
 		return dst, nil
 	}
+}
+
+// needsQuotes tells the fields that ksqlDB's release of Commons CSV quotes.
+func needsQuotes(field []byte, first bool, special string) bool {
+	if len(field) == 0 {
+		return first
+	}
+	c := field[0]
+	alphanumeric := c >= '0' && c <= '9' || c|0x20 >= 'a' && c|0x20 <= 'z'
+	return first && !alphanumeric || c <= '#' || field[len(field)-1] <= ' ' || bytes.ContainsAny(field, special)
 }
 
 func appendField(dst []byte, t *sqltype.Type, v data.Value) []byte {

@@ -102,6 +102,9 @@ type Part struct {
 	Topic   string
 	Key     bool
 	Columns []sqltype.Field
+
+	// theirSchema says that schemas come from the registry, and are not made from the columns.
+	theirSchema bool
 }
 
 func (p Part) side() plugin.Parts {

@@ -61,12 +61,13 @@ func (p Part) language() *language {
 
 func (p Part) protobufMapping() protobuf.Mapping {
 	return protobuf.Mapping{
-		Labels: p.Nullables == AsOptional, Wrappers: p.Nullables == AsWrapper, NullAsZero: p.Nullables == "",
+		Labels: p.Nullables == AsOptional, Wrappers: p.Nullables == AsWrapper || p.theirSchema || p.SchemaID != 0, NullAsZero: p.Nullables == "",
 		NullAsEmpty: true, Enhanced: true, SkipUnknown: true,
 	}
 }
 
 func (p Part) messageSchema(file *protoschema.Schema) (*data.Schema, error) {
+	p.theirSchema = true
 	selected, found := file.Select(protoreflect.FullName(p.SchemaName))
 	if selected.Message == nil || !found && p.SchemaName != "" && !strings.HasPrefix(p.SchemaName, "ConnectDefault") {
 		return nil, fmt.Errorf("it has no message %q", p.SchemaName)
