@@ -24,6 +24,13 @@ const (
 // Declare declares the options that source and sink share, and returns the database that they name.
 func Declare(o *plugin.Options, dialects []Dialect) *DB {
 	o = o.Group("Database")
+	db := DeclareWith(o, dialects, "connection.user", declareSettings(o))
+	declareProvider(o)
+	return db
+}
+
+// DeclareWith is Declare for a connector that has its own names for the user and the settings.
+func DeclareWith(o *plugin.Options, dialects []Dialect, userKey string, settings Settings) *DB {
 	var javaNames []string
 	for _, d := range dialects {
 		javaNames = append(javaNames, d.JavaName)
@@ -31,14 +38,13 @@ func Declare(o *plugin.Options, dialects []Dialect) *DB {
 	url := o.String(URLKey, "", "The database's JDBC URL, such as jdbc:postgresql://localhost:5432/shop or jdbc:sqlite:shop.db.",
 		plugin.Required, plugin.Destination)
 	target := &Target{options: o}
-	target.User = o.String("connection.user", "", "The user to log in as.", plugin.Important, plugin.NoDefault)
+	target.User = o.String(userKey, "", "The user to log in as.", plugin.Important, plugin.NoDefault)
 	target.Password = o.Secret("connection.password", "The user's password.", plugin.Important)
 	o.Ignore("a database that cannot be reached is retried until it is back", "connection.attempts", "connection.backoff.ms")
 	properties := o.Prefixed(propertyPrefix, "A driver property, as in the URL, such as connection.sslmode. The URL wins if both give it.",
 		plugin.Destination)
 	javaName := o.Choice("dialect.name", "", javaNames, "The kind of database. The URL tells it, and this must agree if it is given.")
-	target.Settings = declareSettings(o)
-	declareProvider(o)
+	target.Settings = settings
 
 	db := &DB{Settings: target.Settings}
 	dialect, err := target.cutDialect(url, dialects)
@@ -55,14 +61,19 @@ func Declare(o *plugin.Options, dialects []Dialect) *DB {
 	return db
 }
 
-func declareSettings(o *plugin.Options) Settings {
-	name := o.String("db.timezone", "UTC", "The time zone of time and timestamp columns that have none of their own, such as Europe/Paris or +02:00.")
+// DeclareZone declares the option that names the database's time zone.
+func DeclareZone(o *plugin.Options, key string, traits ...plugin.Trait) *time.Location {
+	name := o.String(key, "UTC", "The time zone of time and timestamp columns that have none of their own, such as Europe/Paris or +02:00.", traits...)
 	zone, err := loadZone(name)
 	if err != nil {
-		o.Fault("db.timezone", "%q is not a time zone: use a name such as America/New_York, or an offset such as +02:00", name)
-		zone = time.UTC
+		o.Fault(key, "%q is not a time zone: use a name such as America/New_York, or an offset such as +02:00", name)
+		return time.UTC
 	}
-	settings := Settings{Zone: zone}
+	return zone
+}
+
+func declareSettings(o *plugin.Options) Settings {
+	settings := Settings{Zone: DeclareZone(o, "db.timezone")}
 	quote := o.Choice("quote.sql.identifiers", "ALWAYS", []string{"ALWAYS", "NEVER"},
 		"With NEVER, table and column names are folded to the database's letter case, as names without quotes are.")
 	aivenQuote := o.Bool("sql.quote.identifiers", true, "Aiven's name for quote.sql.identifiers: false means NEVER.")

@@ -9,7 +9,8 @@ import (
 // Input is a member of a record on its way to a column.
 //
 // Its schema is primitive or one of Connect's logical types: the sink has made text
-// of what was nested. The schema picks a new column's type. A [Fit] goes by each
+// of what was nested. Only an [ArrayLoader] gets arrays, whose items the other members tell of.
+// The schema picks a new column's type. A [Fit] goes by each
 // value's kind, which without a schema in the record varies from row to row.
 type Input struct {
 	// Name is the column's name.

@@ -2,14 +2,17 @@ package sqldb
 
 import "strings"
 
-// QuoteList quotes names and joins them with commas.
-func QuoteList(names []string) string {
+// QuoteEach quotes names.
+func QuoteEach(names []string) []string {
 	quoted := make([]string, len(names))
 	for i, name := range names {
 		quoted[i] = Quote(name)
 	}
-	return strings.Join(quoted, ", ")
+	return quoted
 }
+
+// QuoteList quotes names and joins them with commas.
+func QuoteList(names []string) string { return strings.Join(QuoteEach(names), ", ") }
 
 // ColumnNames returns the name of each field's column.
 func (s Shape) ColumnNames(t *Table) []string {

@@ -4,6 +4,7 @@ import (
 	"errors"
 	"math/big"
 	"strconv"
+	"strings"
 	"time"
 
 	"github.com/millrace-cdc/millrace/data"
@@ -32,6 +33,8 @@ func (c WriteClock) MomentOf(f Input, v data.Value) (Moment, error) {
 	switch kind := v.Kind(); {
 	case kind == data.KindInstant:
 		return c.at(f.Logical(), v.Time()), nil
+	case f.Tick != 0 && f.Wall:
+		return c.fromReading(f, v)
 	case f.Tick != 0:
 		instant, err := fromTicks(v, f.Tick)
 		return c.at(data.LogicalTimestamp, instant), err
@@ -42,6 +45,30 @@ func (c WriteClock) MomentOf(f Input, v data.Value) (Moment, error) {
 	default:
 		return Moment{}, Mismatch(v)
 	}
+}
+
+// fromReading reads a count that a clock showed, in the Gregorian calendar.
+func (c WriteClock) fromReading(f Input, v data.Value) (Moment, error) {
+	if !v.Kind().IsInt() {
+		return Moment{}, Mismatch(v)
+	}
+	if f.Temporal == data.LogicalDate {
+		if v.Int() != int64(int32(v.Int())) {
+			return Moment{}, ErrRange
+		}
+		day := time.Unix(v.Int()*secondsPerDay, 0).UTC()
+		return Moment{Logical: data.LogicalDate, Instant: day, Wall: day}, nil
+	}
+	if f.Temporal == data.LogicalTime && (v.Int() < 0 || v.Int() > int64(24*time.Hour/f.Tick)) {
+		return Moment{}, errors.New("the time is not within a day; make the column an interval or a number")
+	}
+	wall, err := fromTicks(v, f.Tick)
+	return c.showing(f.Temporal, wall), err
+}
+
+func (c WriteClock) showing(logical data.Logical, wall time.Time) Moment {
+	instant := WallToInstant(wall, c.Zone)
+	return Moment{Logical: logical, Instant: instant, Wall: wall, Offset: wall.Sub(instant)}
 }
 
 func (c WriteClock) at(logical data.Logical, instant time.Time) Moment {
@@ -88,11 +115,12 @@ func (c WriteClock) parse(text string) (Moment, error) {
 	case text[len(time.DateOnly)] == ' ':
 		layout = time.DateTime
 	}
-	if wall, err := time.Parse(layout, text); err == nil {
-		instant := WallToInstant(wall, c.Zone)
-		return Moment{Logical: logical, Instant: instant, Wall: wall, Offset: wall.Sub(instant)}, nil
+	if zoned := strings.ContainsAny(text[min(len(text), len(time.DateOnly)):], "Z+-"); !zoned {
+		if wall, err := time.Parse(layout, text); err == nil {
+			return c.showing(logical, wall), nil
+		}
 	}
-	for _, zone := range [...]string{"Z07:00", "Z07", "Z0700"} {
+	for _, zone := range [...]string{"Z07:00", "Z07", "Z0700", "Z07:00:00"} {
 		if instant, err := time.Parse(layout+zone, text); err == nil {
 			c.Calendar = CalendarProleptic // text names its day, where an instant only counts it
 			return c.at(logical, instant.UTC()), nil

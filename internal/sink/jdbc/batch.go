@@ -9,17 +9,18 @@ import (
 	"github.com/millrace-cdc/millrace/internal/sqldb"
 )
 
-// batch gathers rows into groups, each of which has one plan, and runs after the one before it.
+// batch gathers rows into groups, each of which has one shape, and runs after the one before it.
 //
-// A row joins the earliest group of its plan that comes after everything it must
+// A row joins the earliest group of its shape that comes after everything it must
 // follow. That is the last row with its key, if nothing else ties the table's rows
-// together. An upsert or update replaces that row if it has the same plan, and so the
-// same columns. Where keys cannot be compared here, and in an insert, whose order
-// may show in a serial column, it is the table's last row. For a linked table it is the
-// last row of all, and no later row passes it.
+// together. If both are upserts or updates they become one row, column by column.
+// Where keys cannot be compared here, and in an insert, whose order may show in a
+// serial column, it is the table's last row. For a linked table it is the last row
+// of all, and no later row passes it.
 type batch struct {
 	statementRows int
-	// serial tells this batch's marks in tables and plans from those of earlier ones.
+	folds         bool
+	// serial tells this batch's marks in tables and shapes from those of earlier ones.
 	serial int
 	singly bool
 
@@ -38,12 +39,14 @@ type batch struct {
 	sets []sqldb.Set
 }
 
-// entry is a row, as the start of its values in cells.
+// entry is a row, as the start of its values in cells. Its group is gone once it has become part of a later row.
 type entry struct{ start, group int32 }
 
+const gone = -1
+
 type group struct {
-	plan *plan
-	rows int
+	shape *shape
+	rows  int
 }
 
 // tableOrder is what a batch notes of a table.
@@ -56,14 +59,14 @@ type tableOrder struct {
 	keyColumns  []int
 }
 
-// planOrder is what a batch notes of a plan.
-type planOrder struct {
+// shapeOrder is what a batch notes of a shape.
+type shapeOrder struct {
 	serial int
 	groups []int
 }
 
-func newBatch(statementRows int) *batch {
-	return &batch{statementRows: statementRows, latest: map[uint64]int32{}, seed: maphash.MakeSeed()}
+func newBatch(statementRows int, folds bool) *batch {
+	return &batch{statementRows: statementRows, folds: folds, latest: map[uint64]int32{}, seed: maphash.MakeSeed()}
 }
 
 // start begins a batch. With singly, each row gets a statement of its own, in the order given.
@@ -77,80 +80,117 @@ func (b *batch) start(singly bool) {
 // release lets go of the records' memory.
 func (b *batch) release() { clear(b.cells) }
 
-// add adds a record's row.
-func (b *batch) add(p *plan, r *data.Record) error {
-	t, start := &p.table.order, len(b.cells)
+// add adds a row of fitted values, which the caller may reuse.
+func (b *batch) add(s *shape, row []data.Value) error {
+	t, keys := &s.table.order, len(s.keyColumns)
 	if t.serial != b.serial {
-		*t = tableOrder{serial: b.serial, number: uint64(len(b.tables)), keyColumns: p.keyColumns}
-		b.tables = append(b.tables, p.table)
-	}
-	b.cells = slices.Grow(b.cells, len(p.cells))[:start+len(p.cells)]
-	if err := p.fill(b.cells[start:], r); err != nil {
-		return err
+		*t = tableOrder{serial: b.serial, number: uint64(len(b.tables)), keyColumns: s.keyColumns}
+		b.tables = append(b.tables, s.table)
 	}
 
 	// Of two rows whose keys are equal only to the database, an UPDATE would take either.
-	alone := b.singly || p.op == sqldb.OpUpdate && !p.statement.ExactKeys
-	ordered := p.table.Linked || p.op == sqldb.OpInsert || !p.statement.ExactKeys || !slices.Equal(t.keyColumns, p.keyColumns)
+	alone := b.singly || s.op == sqldb.OpClear || (s.op == sqldb.OpUpdate || s.patching) && !s.statement.ExactKeys
+	ordered := alone || s.table.Linked || s.op == sqldb.OpInsert || !s.statement.ExactKeys || !slices.Equal(t.keyColumns, s.keyColumns)
 	from := max(b.floor, t.floor)
 	switch {
 	case alone:
 		from = len(b.groups)
-	case p.table.Linked:
+	case s.table.Linked:
 		from = max(len(b.groups)-1, 0)
 	case ordered:
 		from = max(from, t.last)
 	}
-	if !alone && p.op != sqldb.OpInsert {
-		b.key = appendKey(b.key[:0], b.cells[start:][:len(p.keyColumns)])
-		hash := maphash.Bytes(b.seed, b.key) + t.number
-		if i, seen := b.latest[hash]; seen {
-			earlier := b.entries[i]
-			if !ordered && int(earlier.group) >= from && b.fold(p, earlier, start) {
+
+	start := len(b.cells)
+	if !alone && s.op != sqldb.OpInsert {
+		if s.op == sqldb.OpMove {
+			from = b.follow(b.hash(t, row[keys:]), from)
+		}
+		hash := b.hash(t, row[:keys])
+		if i, seen := b.latest[hash]; seen && !ordered && b.canFold(s, i, from) {
+			earlier := b.groups[b.entries[i].group].shape
+			u, err := earlier.unite(s)
+			if err != nil {
+				return err
+			}
+			if b.fold(u, &b.entries[i], row, &from) {
 				return nil
 			}
-			from = max(from, int(earlier.group)+1)
+			s, row = u.shape, nil
+			b.latest[hash] = int32(len(b.entries))
+		} else {
+			from = b.follow(hash, from)
 		}
-		b.latest[hash] = int32(len(b.entries))
 	}
+	b.cells = append(b.cells, row...)
 
-	joined := b.join(p, from)
+	joined := b.join(s, from)
 	b.entries = append(b.entries, entry{int32(start), int32(joined)})
-	t.last, t.keyColumns = max(t.last, joined), p.keyColumns
+	t.last, t.keyColumns = max(t.last, joined), s.keyColumns
 	if ordered {
 		t.floor = joined
 	}
-	if p.table.Linked {
+	if s.table.Linked {
 		b.floor = joined
 	}
 	return nil
 }
 
-// fold puts the row at start in the place of an earlier one, if that has its plan and the key in b.key.
-func (b *batch) fold(p *plan, earlier entry, start int) bool {
-	if b.groups[earlier.group].plan != p {
-		return false
-	}
-	row := b.cells[earlier.start:][:len(p.cells)]
-	if b.otherKey = appendKey(b.otherKey[:0], row[:len(p.keyColumns)]); !bytes.Equal(b.key, b.otherKey) {
-		return false
-	}
-	copy(row, b.cells[start:])
-	clear(b.cells[start:])
-	b.cells = b.cells[:start]
-	return true
+// hash leaves the key's bytes in b.key.
+func (b *batch) hash(t *tableOrder, key []data.Value) uint64 {
+	b.key = appendKey(b.key[:0], key)
+	return maphash.Bytes(b.seed, b.key) + t.number
 }
 
-// join counts a row into p's first group that is not before from, and returns that group.
-func (b *batch) join(p *plan, from int) int {
-	own := &p.order
+// follow makes the next entry a key's last, and returns the first group that it may join.
+func (b *batch) follow(hash uint64, from int) int {
+	if i, seen := b.latest[hash]; seen && int(i) < len(b.entries) {
+		from = max(from, int(b.entries[i].group)+1)
+	}
+	b.latest[hash] = int32(len(b.entries))
+	return from
+}
+
+// canFold reports whether an entry has the operation of s and the key in b.key, with nothing in between to follow.
+func (b *batch) canFold(s *shape, i int32, from int) bool {
+	if !b.folds || s.op == sqldb.OpMove || int(b.entries[i].group) < from || b.groups[b.entries[i].group].shape.op != s.op {
+		return false
+	}
+	b.otherKey = appendKey(b.otherKey[:0], b.cells[b.entries[i].start:][:len(s.keyColumns)])
+	return bytes.Equal(b.key, b.otherKey)
+}
+
+// fold puts a row's values in an earlier one, and reports true if that had room for them. Otherwise
+// the two are a new row at the end of the cells, which may go wherever the earlier one was or later.
+func (b *batch) fold(u *union, earlier *entry, row []data.Value, from *int) (inPlace bool) {
+	g := &b.groups[earlier.group]
+	united := b.cells[earlier.start:][:len(g.shape.slots)]
+	if inPlace = u.shape == g.shape; !inPlace {
+		own, start := united, len(b.cells)
+		b.cells = append(b.cells, make([]data.Value, len(u.slots))...)
+		united = b.cells[start:]
+		for i, place := range u.earlier {
+			united[place] = own[i]
+		}
+		g.rows--
+		*from, earlier.group = int(earlier.group), gone
+	}
+	for i, place := range u.later {
+		united[place] = row[i]
+	}
+	return inPlace
+}
+
+// join counts a row into the shape's first group that is not before from, and returns that group.
+func (b *batch) join(s *shape, from int) int {
+	own := &s.order
 	if own.serial != b.serial {
 		own.serial, own.groups = b.serial, own.groups[:0]
 	}
 	i, _ := slices.BinarySearch(own.groups, from)
 	if i == len(own.groups) {
 		own.groups = append(own.groups, len(b.groups))
-		b.groups = append(b.groups, group{plan: p})
+		b.groups = append(b.groups, group{shape: s})
 	}
 	b.groups[own.groups[i]].rows++
 	return own.groups[i]
@@ -162,14 +202,16 @@ func (b *batch) finish() []sqldb.Set {
 	next := 0
 	for i, g := range b.groups {
 		for rows := range slices.Chunk(b.rows[next:next+g.rows], b.statementRows) {
-			b.sets = append(b.sets, sqldb.Set{Statement: g.plan.statement, Rows: rows})
+			b.sets = append(b.sets, g.shape.set(rows))
 		}
 		b.groups[i].rows, next = next, next+g.rows // from here on, the place of the group's next row
 	}
 	for _, e := range b.entries {
-		g := &b.groups[e.group]
-		b.rows[g.rows] = b.cells[e.start:][:len(g.plan.cells)]
-		g.rows++
+		if e.group != gone {
+			g := &b.groups[e.group]
+			b.rows[g.rows] = b.cells[e.start:][:len(g.shape.slots)]
+			g.rows++
+		}
 	}
 	return b.sets
 }

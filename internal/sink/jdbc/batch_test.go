@@ -2,6 +2,7 @@ package jdbc
 
 import (
 	"fmt"
+	"slices"
 	"strings"
 	"testing"
 
@@ -9,35 +10,53 @@ import (
 	"github.com/millrace-cdc/millrace/internal/sqldb"
 )
 
-// A write is a plan's letter and a key: u and v upsert other columns into one table,
-// d deletes from it, i inserts into it, o upserts into another, and l into a linked one.
-// A row is shown as the index of its write.
+// A write is a shape's letter and a key: u and v upsert other columns into one table, w both, d deletes
+// from it, i inserts into it, c clears it, m moves a key to the next, o upserts into another table, and l into a linked one.
+// A row is shown as the index of the write that gave each of its values.
 func TestBatchMakesFewSetsInAnOrderThatIsSafe(t *testing.T) {
 	for writes, want := range map[string]string{
 		"u1 u2 u1 u1":          "u:3,1",
 		"u1 o1 u2 o2 d3 u4":    "u:0,2,5 o:1,3 d:4",
 		"u1 d1 u1 u2 d2 u1":    "u:0,3 d:1,4 u:5",
-		"u1 v1 u1 v2":          "u:0 v:1,3 u:2",
+		"u1 v1 u1 v2":          "w:2/1 v:3",
+		"w1 v1 d1 u1":          "w:0/1 d:2 u:3",
+		"v3 u1 d1 v1 u1":       "v:0 u:1 d:2 w:4/3",
+		"u1 u2 m1 u2 u1 u7 m5": "u:0,1,5 m:2,6 u:3,4",
+		"u1 c0 u1 c0 u2":       "u:0 c: u:2 c: u:4",
 		"i1 d2 i3 o1 i4":       "i:0 d:1 i:2,4 o:3",
 		"u1 l1 l2 l1 u1 l3":    "u:0 l:1,2 l:3 u:4 l:5",
 		"u1 u2 u3 u4 u5 u1 u6": "u:5,1,2 u:3,4,6",
 	} {
-		main, plans, letters := &table{Layout: &sqldb.Layout{}}, map[byte]*plan{}, map[*sqldb.Statement]byte{}
-		for letter, p := range map[byte]plan{
-			'u': {table: main, op: sqldb.OpUpsert}, 'v': {table: main, op: sqldb.OpUpsert},
-			'd': {table: main, op: sqldb.OpDelete}, 'i': {table: main, op: sqldb.OpInsert},
-			'o': {table: &table{Layout: &sqldb.Layout{}}, op: sqldb.OpUpsert},
-			'l': {table: &table{Layout: &sqldb.Layout{Linked: true}}, op: sqldb.OpUpsert},
-		} {
-			fit := sqldb.FitInt(0, 99)
-			p.cells = []cell{{field: field{origin: wholeKey}, fit: fit}, {field: field{origin: wholeValue}, fit: fit}}
-			p.keyColumns, p.statement = []int{0}, &sqldb.Statement{ExactKeys: true}
-			plans[letter], letters[p.statement] = &p, letter
+		shapes, letters := map[byte]*shape{}, map[*sqldb.Statement]byte{}
+		c := &catalog{}
+		main, other, linked := c.newTable(exact{}, sqldb.TableID{}), c.newTable(exact{}, sqldb.TableID{}), c.newTable(exact{linked: true}, sqldb.TableID{})
+		define := func(letter byte, in *table, op sqldb.Op, columns ...int) {
+			var slots []slot
+			for _, column := range columns {
+				slots = append(slots, slot{column: column})
+			}
+			shapes[letter], _ = in.shapeOf(op, min(len(slots), 1), slots) // exact has no errors
+			letters[shapes[letter].statement] = letter
 		}
-		b := newBatch(3)
+		define('u', main, sqldb.OpUpsert, 0, 1)
+		define('v', main, sqldb.OpUpsert, 0, 2)
+		define('w', main, sqldb.OpUpsert, 0, 1, 2)
+		define('d', main, sqldb.OpDelete, 0, 1)
+		define('i', main, sqldb.OpInsert, 0, 1)
+		define('m', main, sqldb.OpMove, 0, 0)
+		define('c', main, sqldb.OpClear)
+		define('o', other, sqldb.OpUpsert, 0, 1)
+		define('l', linked, sqldb.OpUpsert, 0, 1)
+
+		b := newBatch(3, true)
 		b.start(false)
 		for i, write := range strings.Fields(writes) {
-			if err := b.add(plans[write[0]], &data.Record{Key: data.String(write[1:]), Value: data.Int64(int64(i))}); err != nil {
+			s, key, index := shapes[write[0]], int64(write[1]), data.Int64(int64(i))
+			row := []data.Value{data.Int64(key), index, index}
+			if s.op == sqldb.OpMove {
+				row[1] = data.Int64(key + 1)
+			}
+			if err := b.add(s, row[:len(s.slots)]); err != nil {
 				t.Fatal(err)
 			}
 		}
@@ -45,7 +64,14 @@ func TestBatchMakesFewSetsInAnOrderThatIsSafe(t *testing.T) {
 		for _, set := range b.finish() {
 			var rows []string
 			for _, row := range set.Rows {
-				rows = append(rows, fmt.Sprint(row[1].Int()))
+				var values []string
+				for _, v := range row[min(len(row), 1):] {
+					values = append(values, fmt.Sprint(v.Int()))
+				}
+				if letters[set.Statement] == 'm' {
+					values[0] = fmt.Sprint(slices.Index(strings.Fields(writes), "m"+string(rune(row[0].Int()))))
+				}
+				rows = append(rows, strings.Join(values, "/"))
 			}
 			sets = append(sets, fmt.Sprintf("%c:%s", letters[set.Statement], strings.Join(rows, ",")))
 		}
@@ -53,4 +79,16 @@ func TestBatchMakesFewSetsInAnOrderThatIsSafe(t *testing.T) {
 			t.Errorf("%s: got %s, want %s", writes, got, want)
 		}
 	}
+}
+
+// exact is a table whose keys can be compared here.
+type exact struct {
+	sqldb.Destination
+	linked bool
+}
+
+func (e exact) Layout() *sqldb.Layout { return &sqldb.Layout{Table: &sqldb.Table{}, Linked: e.linked} }
+
+func (exact) Compile(sqldb.Shape) (*sqldb.Statement, error) {
+	return &sqldb.Statement{ExactKeys: true}, nil
 }

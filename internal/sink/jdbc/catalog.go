@@ -17,9 +17,13 @@ type catalog struct {
 	*config
 	loader sqldb.Loader
 	log    *slog.Logger
-	// byTopic and byID hold the same tables: topics that share a table must share its order.
-	byTopic map[string]*table
+	// byRoute and byID hold the same tables: topics that share a table must share its order.
+	byRoute map[route]*table
 	byID    map[sqldb.TableID]*table
+	// found holds the routes that have had a table.
+	found map[route]bool
+	// compiled is roughly how many slots the tables' shapes have.
+	compiled int
 }
 
 // table is a destination, and what the batch being gathered holds for it.
@@ -29,25 +33,32 @@ type table struct {
 	// asked is the name under which it was found.
 	asked sqldb.TableID
 	order tableOrder
+
+	// shapes goes by name, which is made of the numbers in slots.
+	shapes   map[string]*shape
+	slots    map[slot]int
+	name     []byte
+	compiled *int
 }
 
 func newCatalog(c *config, conn sqldb.Conn, log *slog.Logger) *catalog {
-	return &catalog{config: c, loader: conn.Loader(c.clock), log: log, byTopic: map[string]*table{}, byID: map[sqldb.TableID]*table{}}
+	return &catalog{config: c, loader: conn.Loader(c.clock), log: log, byRoute: map[route]*table{}, found: map[route]bool{}, byID: map[sqldb.TableID]*table{}}
 }
 
 func (c *catalog) forget() {
-	clear(c.byTopic)
+	clear(c.byRoute)
 	clear(c.byID)
+	c.compiled = 0
 }
 
-// find returns a topic's table, or nil and the name to create.
-func (c *catalog) find(ctx context.Context, topic string) (_ *table, missing sqldb.TableID, _ error) {
-	if t := c.byTopic[topic]; t != nil {
+// find returns a route's table, or nil and the name to create.
+func (c *catalog) find(ctx context.Context, r route) (_ *table, missing sqldb.TableID, _ error) {
+	if t := c.byRoute[r]; t != nil {
 		return t, missing, nil
 	}
 	var unnameable error
-	for i, parts := range c.names.candidates(topic) {
-		id, err := spell(c.loader, parts)
+	for i, parts := range c.names.candidates(r) {
+		id, err := c.spell(parts)
 		if i == 0 {
 			missing, unnameable = id, err
 		}
@@ -57,7 +68,7 @@ func (c *catalog) find(ctx context.Context, topic string) (_ *table, missing sql
 		t, err := c.inspect(ctx, id)
 		switch {
 		case err == nil:
-			c.byTopic[topic] = t
+			c.byRoute[r], c.found[r] = t, true
 			return t, missing, nil
 		case i == 0 && !errors.Is(err, sqldb.ErrNoTable), isOutage(err):
 			return nil, missing, err
@@ -76,14 +87,19 @@ func (c *catalog) inspect(ctx context.Context, id sqldb.TableID) (*table, error)
 	switch known := c.byID[layout.ID]; {
 	case known != nil:
 		return known, nil
+	case layout.View && !c.views && c.debezium != nil:
+		return nil, plugin.Fatal(fmt.Errorf("%s is a view: name a table in %s", layout.ID, c.terms.format))
 	case layout.View && !c.views:
 		return nil, plugin.Fatal(fmt.Errorf("%s is a view: add VIEW to table.types to write to it", layout.ID))
 	case !layout.View && !c.tables:
 		return nil, plugin.Fatal(fmt.Errorf("%s is a table: add TABLE to table.types to write to it", layout.ID))
 	}
-	t := &table{destination: d, Layout: layout, asked: id}
-	c.byID[layout.ID] = t
-	return t, nil
+	c.byID[layout.ID] = c.newTable(d, id)
+	return c.byID[layout.ID], nil
+}
+
+func (c *catalog) newTable(d sqldb.Destination, asked sqldb.TableID) *table {
+	return &table{destination: d, Layout: d.Layout(), asked: asked, shapes: map[string]*shape{}, slots: map[slot]int{}, compiled: &c.compiled}
 }
 
 // changed reports whether a table is no longer as it is remembered.
@@ -98,19 +114,27 @@ func (c *catalog) changed(ctx context.Context, t *table) (bool, error) {
 	return now.Layout().Version != t.Version, nil
 }
 
-func missingTable(id sqldb.TableID) error {
-	return fmt.Errorf("table %s does not exist: create it, correct %s, or set auto.create=true", id.Quoted(), formatKey)
+func (c *config) missingTable(id sqldb.TableID) error {
+	return fmt.Errorf("table %s does not exist: create it, correct %s, or set %s", id.Quoted(), c.terms.format, c.terms.create)
 }
 
-func missingKey(t *table, name string) error {
-	return fmt.Errorf("table %s has no column %q for the key: correct pk.fields, or add the column", t.ID, name)
+// lost classes the error of a missing table. One that the task has written to is likely being made again,
+// which is worth waiting for. One that never was there is a mistake in the config.
+func (c *catalog) lost(r route, err error) error {
+	if c.found[r] {
+		return plugin.Early(0, plugin.ForEver, err)
+	}
+	return plugin.Fatal(err)
 }
 
-// create makes a topic's table. It does not matter if another task was first.
-func (c *catalog) create(ctx context.Context, topic string, id sqldb.TableID, fields []field, key []string) (*table, error) {
-	inputs := make([]sqldb.Input, len(fields))
-	for i, f := range fields {
-		inputs[i] = f.Input
+func (c *config) missingKey(t *table, name string) error {
+	return fmt.Errorf("table %s has no column %q for the key: correct %s, or add the column", t.ID, name, c.terms.keyFields)
+}
+
+// create makes a route's table. It does not matter if another task was first.
+func (c *catalog) create(ctx context.Context, r route, id sqldb.TableID, inputs []sqldb.Input, key []string) (*table, error) {
+	if len(inputs) == 0 {
+		return nil, plugin.BadRecord(fmt.Errorf("the record has only nulls, which give no types for the columns of table %s: create the table", id.Quoted()))
 	}
 	failure := c.loader.Create(ctx, id, inputs, key)
 	if isOutage(failure) {
@@ -119,7 +143,7 @@ func (c *catalog) create(ctx context.Context, topic string, id sqldb.TableID, fi
 	if failure == nil {
 		c.log.Info("created a table", "table", id.String())
 	}
-	t, _, err := c.find(ctx, topic)
+	t, _, err := c.find(ctx, r)
 	switch {
 	case t != nil || err != nil:
 		return t, err
@@ -135,17 +159,18 @@ var errExtended = fmt.Errorf("columns were added: %w", sqldb.ErrChanged)
 
 // extend adds columns, and returns errExtended or what went wrong. If another task
 // was first, the error is followed by finding that the table has changed.
-func (c *catalog) extend(ctx context.Context, t *table, fields []field) error {
+func (c *catalog) extend(ctx context.Context, t *table, fields []field, sampled func() map[string]*sample) error {
 	for _, f := range fields {
 		switch {
-		case f.key:
-			return plugin.Fatal(missingKey(t, f.Name))
+		case f.isKey():
+			return plugin.Fatal(c.missingKey(t, f.column))
 		case !c.autoEvolve || t.View:
-			return plugin.BadRecord(fmt.Errorf("table %s has no column %q: add it, set auto.evolve=true (not for a view), or leave the field out with fields.whitelist", t.ID, f.Name))
+			return plugin.BadRecord(fmt.Errorf("table %s has no column %q: add it, set %s (not for a view), or leave the field out with %s",
+				t.ID, f.column, c.terms.evolve, c.terms.filter))
 		}
 	}
-	for _, f := range fields {
-		if err := t.destination.Add(ctx, f.Input); err != nil {
+	for _, f := range c.newColumns(fields, sampled) {
+		if err := t.destination.Add(ctx, f); err != nil {
 			return fmt.Errorf("cannot add column %q to table %s: %w", f.Name, t.ID, err)
 		}
 		c.log.Info("added a column", "table", t.ID.String(), "column", f.Name)
@@ -158,11 +183,11 @@ func (c *catalog) extend(ctx context.Context, t *table, fields []field) error {
 func matchColumns(columns []sqldb.Column, fields []field) []int {
 	places := make([]int, len(fields))
 	for i, f := range fields {
-		places[i] = slices.IndexFunc(columns, func(c sqldb.Column) bool { return c.Name == f.Name })
+		places[i] = slices.IndexFunc(columns, func(c sqldb.Column) bool { return c.Name == f.column })
 	}
 	for i, f := range fields {
 		if places[i] < 0 {
-			if place := sqldb.FindColumn(columns, f.Name); !slices.Contains(places, place) {
+			if place := sqldb.FindColumn(columns, f.column); !slices.Contains(places, place) {
 				places[i] = place
 			}
 		}
@@ -171,13 +196,13 @@ func matchColumns(columns []sqldb.Column, fields []field) []int {
 }
 
 // checkUnique says why an upsert cannot match rows on these columns, if it cannot.
-func checkUnique(t *table, key []string) error {
+func (c *config) checkUnique(t *table, key []string) error {
 	sorted := func(names []string) []string { return slices.Sorted(slices.Values(names)) }
 	if t.View || slices.ContainsFunc(t.Unique, func(unique []string) bool { return slices.Equal(sorted(unique), sorted(key)) }) {
 		return nil
 	}
-	return fmt.Errorf("an upsert needs a primary key or unique index on just (%s) in table %s, and not a deferrable one: add it, or correct pk.fields",
-		strings.Join(key, ", "), t.ID)
+	return fmt.Errorf("an upsert needs a primary key or unique index on just (%s) in table %s, and not a deferrable one: add it, or correct %s",
+		strings.Join(key, ", "), t.ID, c.terms.keyFields)
 }
 
 func isOutage(err error) bool { return plugin.ClassOf(err, plugin.ClassFatal) == plugin.ClassOutage }

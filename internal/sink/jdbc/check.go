@@ -19,7 +19,7 @@ func (c *config) Check(ctx context.Context) (faults plugin.Faults, err error) {
 	case missing && c.autoCreate:
 		return nil, nil
 	case missing:
-		faults.Add(sqldb.URLKey, "names a file that does not exist: correct it, or set auto.create=true")
+		faults.Add(sqldb.URLKey, "names a file that does not exist: correct it, or set %s", c.terms.create)
 		return faults, nil
 	case isOutage(err):
 		return nil, err
@@ -30,7 +30,9 @@ func (c *config) Check(ctx context.Context) (faults plugin.Faults, err error) {
 	defer conn.Close()
 
 	topics := c.topics
-	if len(topics) == 0 && len(c.names.mapping) == 0 && !strings.Contains(c.names.format, topicPlaceholder) {
+	if len(c.names.sourceFields) > 0 {
+		topics = nil
+	} else if len(topics) == 0 && len(c.names.mapping) == 0 && !strings.Contains(c.names.format, topicPlaceholder) {
 		topics = []string{""} // any topic has the same table
 	}
 	tables, reported := newCatalog(c, conn, slog.New(slog.DiscardHandler)), map[plugin.Fault]bool{}
@@ -46,32 +48,44 @@ func (c *config) Check(ctx context.Context) (faults plugin.Faults, err error) {
 			faults, reported[fault] = append(faults, fault), true
 		}
 	}
+	if c.offsetsMode == offsetsAlways {
+		if err := tables.checkOffsets(ctx); isOutage(err) {
+			return nil, err
+		} else if err != nil {
+			faults.Add(offsetsKey, "%v", err)
+		}
+	}
 	return faults, nil
 }
 
 // check says what keeps a topic's table from being written, and the option that is concerned.
 func (c *catalog) check(ctx context.Context, topic string) (option string, err error) {
-	t, missing, err := c.find(ctx, topic)
+	t, missing, err := c.find(ctx, route{topic: topic})
 	switch {
 	case err != nil:
 		return c.names.keyOf(topic), err
 	case t == nil && !c.autoCreate:
-		return c.names.keyOf(topic), missingTable(missing)
+		return c.names.keyOf(topic), c.missingTable(missing)
 	case t == nil:
 		lacking, err := c.loader.Lacks(ctx, missing, sqldb.RightCreate)
 		if len(lacking) > 0 {
 			err = fmt.Errorf("table %s does not exist, and its schema is missing or the user may not create tables there: create the table, or grant CREATE on the schema", missing.Quoted())
 		}
-		return "auto.create", err
+		option, _, _ = strings.Cut(c.terms.create, "=")
+		return option, err
 	}
-	lacking, err := c.loader.Lacks(ctx, t.ID, c.rights()...)
+	if err := c.checkRights(ctx, t.ID, c.rights()...); err != nil {
+		return c.terms.user, err
+	}
+	return c.terms.keyFields, c.checkKey(t)
+}
+
+func (c *catalog) checkRights(ctx context.Context, id sqldb.TableID, rights ...sqldb.Right) error {
+	lacking, err := c.loader.Lacks(ctx, id, rights...)
 	if len(lacking) > 0 {
-		err = fmt.Errorf("the user lacks the rights %v on table %s: grant them", lacking, t.ID)
+		return plugin.Fatal(fmt.Errorf("the user lacks the rights %v on table %s: grant them", lacking, id))
 	}
-	if err != nil {
-		return "connection.user", err
-	}
-	return "pk.fields", c.checkKey(t)
+	return err
 }
 
 // rights returns those that the config's statements need. Finding a row by its key reads it.
@@ -85,7 +99,7 @@ func (c *config) rights() (rights []sqldb.Right) {
 	if c.op != sqldb.OpInsert {
 		rights = append(rights, sqldb.RightUpdate)
 	}
-	if c.deletes {
+	if c.deletes || c.debezium != nil && c.debezium.truncates {
 		rights = append(rights, sqldb.RightDelete)
 	}
 	return rights
@@ -96,12 +110,12 @@ func (c *catalog) checkKey(t *table) error {
 	for _, name := range c.keyFields {
 		place := sqldb.FindColumn(t.Columns, name)
 		if place < 0 {
-			return missingKey(t, name)
+			return c.missingKey(t, name)
 		}
 		key = append(key, t.Columns[place].Name)
 	}
 	if c.op != sqldb.OpUpsert || len(key) == 0 {
 		return nil
 	}
-	return checkUnique(t, key)
+	return c.checkUnique(t, key)
 }

@@ -18,15 +18,20 @@ const (
 	maxNameParts     = 3
 )
 
-// naming finds a topic's table.
+// naming finds a route's table.
 type naming struct {
-	format    string
-	normalize bool
-	mapping   map[string]string
+	// format is the value of the option formatKey.
+	format, formatKey string
+	normalize         bool
+	mapping           map[string]string
+	// underscores replace the dots in a topic.
+	underscores bool
+	// sourceFields are those of an envelope's source that the format names, as ${source.table}.
+	sourceFields []string
 }
 
 func declareNaming(o *plugin.Options) naming {
-	n := naming{mapping: map[string]string{}}
+	n := naming{formatKey: formatKey, mapping: map[string]string{}}
 	n.format = o.String(formatKey, topicPlaceholder, "The table's name, or schema.table, in which ${topic} stands for the topic.", plugin.Important)
 	n.normalize = o.Bool("table.name.normalize", false, "Whether each character of the table's name other than an ASCII letter or digit becomes _, dots included.")
 	if !n.normalize {
@@ -52,25 +57,46 @@ func checkName(o *plugin.Options, key, name string) {
 
 var abnormal = regexp.MustCompile(`[^A-Za-z0-9_]`)
 
-// candidates returns the names under which a topic's table is looked for, each in
+// candidates returns the names under which a route's table is looked for, each in
 // its parts. The first is the one to create, and there only the config's own dots
 // divide the name. Java divides it at the topic's dots too, so that is the second.
-func (n naming) candidates(topic string) [][]string {
-	if table, mapped := n.mapping[topic]; mapped {
+func (n naming) candidates(r route) [][]string {
+	if table, mapped := n.mapping[r.topic]; mapped {
 		return [][]string{strings.Split(table, ".")}
 	}
-	whole := strings.ReplaceAll(n.format, topicPlaceholder, topic)
+	pairs := []string{topicPlaceholder, r.topic}
+	if n.underscores {
+		pairs[1] = strings.ReplaceAll(r.topic, ".", "_")
+	}
+	for i, value := range strings.Split(r.source, "\x00")[:len(n.sourceFields)] {
+		pairs = append(pairs, sourcePlaceholder(i), value)
+	}
+	fill := strings.NewReplacer(pairs...).Replace
+	whole := fill(n.format)
 	if n.normalize {
 		return [][]string{{abnormal.ReplaceAllString(whole, "_")}}
 	}
 	parts := strings.Split(n.format, ".")
 	for i := range parts {
-		parts[i] = strings.ReplaceAll(parts[i], topicPlaceholder, topic)
+		parts[i] = fill(parts[i])
 	}
-	if divided := strings.Split(whole, "."); len(divided) > len(parts) && len(divided) <= maxNameParts {
+	if divided := strings.Split(whole, "."); len(divided) > len(parts) && len(divided) <= maxNameParts && r.source == "" {
 		return [][]string{parts, divided}
 	}
 	return [][]string{parts}
+}
+
+var sourceField = regexp.MustCompile(`\$\{source\.([^}]*)}`)
+
+// sourcePlaceholder stands in the format for one of sourceFields. It has no dot, which would divide the name.
+func sourcePlaceholder(i int) string { return fmt.Sprintf("${%d}", i) }
+
+// takeSourceFields finds the fields of an envelope's source in the format.
+func (n *naming) takeSourceFields() {
+	n.format = sourceField.ReplaceAllStringFunc(n.format, func(placeholder string) string {
+		n.sourceFields = append(n.sourceFields, sourceField.FindStringSubmatch(placeholder)[1])
+		return sourcePlaceholder(len(n.sourceFields) - 1)
+	})
 }
 
 // keyOf returns the option that names a topic's table.
@@ -78,14 +104,14 @@ func (n naming) keyOf(topic string) string {
 	if _, mapped := n.mapping[topic]; mapped {
 		return mappingKey
 	}
-	return formatKey
+	return n.formatKey
 }
 
-func spell(loader sqldb.Loader, parts []string) (id sqldb.TableID, err error) {
+func (c *catalog) spell(parts []string) (id sqldb.TableID, err error) {
 	places := []*string{&id.Catalog, &id.Schema, &id.Name}[maxNameParts-len(parts):]
 	for i, part := range parts {
-		if *places[i], err = loader.Spell(part); err != nil {
-			return id, plugin.Fatal(fmt.Errorf("%q cannot name a table: %w; choose another name with %s or %s", part, err, formatKey, mappingKey))
+		if *places[i], err = c.loader.Spell(part); err != nil {
+			return id, plugin.Fatal(fmt.Errorf("%q cannot name a table: %w; choose another name with %s", part, err, c.terms.format))
 		}
 	}
 	return id, nil

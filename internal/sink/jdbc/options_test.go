@@ -35,18 +35,18 @@ func TestEveryJavaOptionIsDeclared(t *testing.T) {
 
 func TestFaultsNameTheirKey(t *testing.T) {
 	for config, want := range map[string]string{
-		"insert.mode=MULTI batch.size=0":           "",
-		"insert.mode=upsert":                       "pk.mode",
-		"delete.enabled=true pk.mode=record_value": "delete.enabled",
-		"pk.mode=kafka pk.fields=a,b":              "pk.fields",
-		"pk.mode=record_key pk.fields=a,a":         "pk.fields",
-		"table.name.format=":                       "table.name.format",
-		"table.name.format=a.b.c.d":                "table.name.format",
-		"topics.to.tables.mapping=a":               "topics.to.tables.mapping",
-		"topics.to.tables.mapping=a:b,a:c":         "topics.to.tables.mapping",
-		"table.types=SYNONYM":                      "table.types",
-		"string.output.value.column.name=":         "string.output.value.column.name",
-		"connection.url=jdbc:db2:x batch.size=-1":  "connection.url batch.size",
+		"insert.mode=MULTI batch.size=0":          "",
+		"insert.mode=upsert":                      "pk.mode",
+		"delete.enabled=true pk.mode=kafka":       "delete.enabled",
+		"pk.mode=kafka pk.fields=a,b":             "pk.fields",
+		"pk.mode=record_key pk.fields=a,a":        "pk.fields",
+		"table.name.format=":                      "table.name.format",
+		"table.name.format=a.b.c.d":               "table.name.format",
+		"topics.to.tables.mapping=a":              "topics.to.tables.mapping",
+		"topics.to.tables.mapping=a:b,a:c":        "topics.to.tables.mapping",
+		"table.types=SYNONYM":                     "table.types",
+		"string.output.value.column.name=":        "string.output.value.column.name",
+		"connection.url=jdbc:db2:x batch.size=-1": "connection.url batch.size",
 	} {
 		faults, _ := read(config).Finish()
 		var keys []string

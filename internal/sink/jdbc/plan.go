@@ -12,188 +12,190 @@ import (
 	"github.com/millrace-cdc/millrace/plugin"
 )
 
-// plan makes rows of the records of one kind.
+// plan makes rows of the events of one kind.
 type plan struct {
-	table     *table
-	statement *sqldb.Statement
-	op        sqldb.Op
-	// cells are the row's values; the first of them, one for each of keyColumns, are its key.
-	cells      []cell
-	keyColumns []int
-	// keyWidth and valueWidth are how many fields the records' structs have.
-	keyWidth, valueWidth int
-	order                planOrder
+	// shape is that of a row that has all the cells.
+	*shape
+	cells []cell
+	// reduced holds the shapes of the rows that lack some, by the places of those.
+	reduced map[string]*shape
+	// moves holds, for the schema of what has the other key, how to change a key.
+	moves data.Plans[*data.Schema, *move]
 }
 
+// cell is how a slot gets its value.
 type cell struct {
 	field
-	fit sqldb.Fit
+	slot    slot
+	convert sqldb.Fit
 	// forNull is written in place of a null.
 	forNull data.Value
-	column  *sqldb.Column
 }
 
-// errNoRows says that records of a kind have nothing to write now. It is not remembered, as a plan would be.
+// errNoRows says that events of a kind have nothing to write now. It is not remembered, as a plan would be.
 var errNoRows = errors.New("no rows to change")
 
-func (c *catalog) compile(ctx context.Context, k kind) (*plan, error) {
+// compile calls sampled, if it needs columns for schemaless fields, for the values that are waiting under a name.
+func (c *catalog) compile(ctx context.Context, k kind, sampled func() map[string]*sample) (*plan, error) {
 	fields, err := c.fieldsOf(k)
 	if err == nil {
-		fields, err = c.spellFields(fields)
+		err = c.spellFields(fields)
 	}
 	if err != nil {
 		return nil, plugin.BadRecord(err)
 	}
-	t, missing, err := c.find(ctx, k.topic)
+	t, missing, err := c.find(ctx, k.route)
 	switch {
 	case t != nil || err != nil:
 	case !c.autoCreate:
-		err = plugin.Fatal(missingTable(missing))
-	case k.tombstone: // a table of just the key's columns would serve nobody
+		err = c.lost(k.route, c.missingTable(missing))
+	case k.action != actWrite: // a table of just the key's columns would serve nobody
 		err = errNoRows
 	default:
-		t, err = c.create(ctx, k.topic, missing, fields, c.keyNames(fields))
+		t, err = c.create(ctx, k.route, missing, c.newColumns(fields, sampled), keyNames(fields))
 	}
 	if err != nil {
 		return nil, err
 	}
 
+	var cells []cell
 	var absent []field
-	places := matchColumns(t.Columns, fields)
-	for i, place := range places {
-		if place < 0 {
-			absent = append(absent, fields[i])
+	for i, place := range matchColumns(t.Columns, fields) {
+		switch f := fields[i]; {
+		case place < 0 && !c.canWait(f):
+			absent = append(absent, f)
+		case place >= 0 && (f.isKey() || !t.Columns[place].Generated):
+			cells = append(cells, c.cellOf(f, t, place))
 		}
 	}
 	if len(absent) > 0 {
-		return nil, c.extend(ctx, t, absent)
+		return nil, c.extend(ctx, t, absent, sampled)
 	}
-	return c.bind(k, t, fields, places)
+	return c.bind(k, t, cells)
+}
+
+// canWait reports whether a field has only been null, so that its column is better made once it has a type.
+func (c *config) canWait(f field) bool {
+	return c.autoEvolve && !f.isKey() && isSchemaless(f.schema) && f.schema.Basis() == data.OnlyNull
+}
+
+// newColumns returns the columns to make for fields.
+func (c *catalog) newColumns(fields []field, sampled func() map[string]*sample) (columns []sqldb.Input) {
+	_, arrays := c.loader.(sqldb.ArrayLoader)
+	var samples map[string]*sample
+	for _, f := range fields {
+		if isSchemaless(f.schema) {
+			if samples == nil {
+				samples = sampled()
+			}
+			f.schema = cmp.Or(samples[f.name].schema(), f.schema)
+		}
+		if !c.canWait(f) {
+			columns = append(columns, c.conversionOf(f, target{array: arrays}).Input)
+		}
+	}
+	return columns
 }
 
 // spellFields gives each field the name that its column has in the catalog.
-func (c *catalog) spellFields(fields []field) ([]field, error) {
-	var spelled []field
-	for _, f := range fields {
-		name, err := c.loader.Spell(f.Name)
+func (c *catalog) spellFields(fields []field) error {
+	taken := map[string]bool{}
+	for i, f := range fields {
+		name, err := c.loader.Spell(f.name)
 		if err != nil {
-			return nil, fmt.Errorf("field %q cannot name a column: %w; rename it with the ReplaceField transform", f.Name, err)
+			return fmt.Errorf("field %q cannot name a column: %w; rename it with the ReplaceField transform", f.name, err)
 		}
-		if slices.ContainsFunc(spelled, named(name)) {
-			return nil, fmt.Errorf("two fields go to column %q: rename one with the ReplaceField transform", name)
+		if taken[name] {
+			return fmt.Errorf("two fields go to column %q: rename one with the ReplaceField transform", name)
 		}
-		f.Name = name
-		spelled = append(spelled, f)
+		fields[i].column, taken[name] = name, true
 	}
-	return spelled, nil
+	return nil
 }
 
 // keyNames returns a new table's primary key, in the order of pk.fields or else of the key's struct.
-func (c *catalog) keyNames(fields []field) (names []string) {
-	keys := slices.DeleteFunc(slices.Clone(fields), func(f field) bool { return !f.key })
+func keyNames(fields []field) (names []string) {
+	keys := slices.DeleteFunc(slices.Clone(fields), func(f field) bool { return !f.isKey() })
 	slices.SortFunc(keys, func(a, b field) int { return cmp.Compare(a.rank, b.rank) })
 	for _, f := range keys {
-		names = append(names, f.Name)
+		names = append(names, f.column)
 	}
 	return names
 }
 
-func (c *catalog) bind(k kind, t *table, fields []field, places []int) (*plan, error) {
-	p := &plan{table: t, op: c.op}
-	if k.tombstone {
-		p.op = sqldb.OpDelete
-	} else {
-		p.valueWidth = len(k.value.Fields())
+func (c *catalog) cellOf(f field, t *table, place int) cell {
+	arrays, _ := c.loader.(sqldb.ArrayLoader)
+	v := c.conversionOf(f, target{&t.Columns[place], arrays != nil && arrays.HoldsArrays(t.destination, place)})
+	next := cell{field: f, slot: slot{place, v.Input}, convert: v.fit}
+	if c.nullIsDefault || !f.schema.Optional() {
+		next.forNull = f.schema.Default()
 	}
-	if k.key != nil {
-		p.keyWidth = len(k.key.Fields())
-	}
+	return next
+}
 
-	shape := sqldb.Shape{Op: p.op}
-	add := func(f field, place int) {
-		next := cell{field: f, column: &t.Columns[place]}
-		if c.nullIsDefault || !f.Schema.Optional() {
-			next.forNull = f.Schema.Default()
-		}
-		p.cells = append(p.cells, next)
-		shape.Fields, shape.Columns = append(shape.Fields, f.Input), append(shape.Columns, place)
-	}
+func (c *catalog) bind(k kind, t *table, cells []cell) (*plan, error) {
 	// In the table's order, a key is the same whichever schema it comes in.
-	for place := range t.Columns {
-		if i := slices.Index(places, place); i >= 0 && fields[i].key {
-			add(fields[i], place)
+	slices.SortFunc(cells, func(a, b cell) int {
+		return cmp.Or(min(b.rank, 1)-min(a.rank, 1), a.slot.column-b.slot.column)
+	})
+	var slots []slot
+	var key []string
+	for _, one := range cells {
+		if slots = append(slots, one.slot); one.isKey() {
+			key = append(key, t.Columns[one.slot.column].Name)
 		}
 	}
-	shape.Keys, p.keyColumns = len(shape.Columns), slices.Clone(shape.Columns)
-	for i, f := range fields {
-		if !f.key && !t.Columns[places[i]].Generated {
-			add(f, places[i])
-		}
-	}
-
+	op := map[action]sqldb.Op{actWrite: c.op, actDelete: sqldb.OpDelete, actClear: sqldb.OpClear}[k.action]
 	switch {
-	case p.op == sqldb.OpUpdate && shape.Keys == len(p.cells):
-		return nil, plugin.BadRecord(errors.New("every field is part of the key, so insert.mode=update has nothing to set: name the key's fields in pk.fields"))
-	case len(p.cells) == 0:
-		return nil, plugin.BadRecord(fmt.Errorf("the record's fields all go to generated columns of table %s, which cannot be written", t.ID))
-	case p.op == sqldb.OpUpsert:
-		if err := checkUnique(t, shape.ColumnNames(t.Table)[:shape.Keys]); err != nil {
+	case op == sqldb.OpUpdate && len(key) == len(cells):
+		return nil, plugin.BadRecord(fmt.Errorf("every field is part of the key, so insert.mode=update has nothing to set: name the key's fields in %s", c.terms.keyFields))
+	case len(cells) == 0 && op != sqldb.OpClear:
+		return nil, plugin.BadRecord(fmt.Errorf("none of the record's fields has a column in table %s that can be written", t.ID))
+	case op == sqldb.OpUpsert:
+		if err := c.checkUnique(t, key); err != nil {
 			return nil, plugin.Fatal(err)
 		}
 	}
-	var err error
-	if p.statement, err = t.destination.Compile(shape); err != nil {
-		return nil, err
-	}
-	for i := range p.cells {
-		p.cells[i].fit = p.statement.Fits[i]
-	}
-	return p, nil
+	s, err := t.shapeOf(op, len(key), slots)
+	return &plan{shape: s, cells: cells}, err
 }
 
-// fill makes the record's row.
-func (p *plan) fill(row []data.Value, r *data.Record) (err error) {
-	var key, value []data.Value
-	if p.keyWidth > 0 {
-		key = r.Key.Items()
+// convertValue gives what a dialect knows of a value.
+func (c *cell) convertValue(t *table, v data.Value) (data.Value, error) {
+	if v.IsNull() {
+		v = c.forNull
 	}
-	if p.valueWidth > 0 {
-		value = r.Value.Items()
+	if c.convert == nil || v.IsNull() {
+		return v, nil
 	}
-	if len(key) != p.keyWidth || len(value) != p.valueWidth {
-		return errors.New("the record's key or value is not the struct that its schema describes")
+	v, err := c.convert(v)
+	if err != nil {
+		return v, t.misfit(c.slot, err)
 	}
-	for i := range p.cells {
-		c := &p.cells[i]
-		var v data.Value
-		switch c.origin {
-		case inValue:
-			v = value[c.index]
-		case inKey:
-			v = key[c.index]
-		case wholeValue:
-			v = r.Value
-		case wholeKey:
-			v = r.Key
-		case kafkaTopic: // the one that the offset belongs to, whatever transforms have renamed it to
-			v = data.String(r.Origin.Topic)
-		case kafkaPartition:
-			v = data.Int32(r.Origin.Partition)
-		case kafkaOffset:
-			v = data.Int64(r.Origin.Offset)
+	return v, nil
+}
+
+// without returns the shape of the rows that lack some cells, whose places are in absent. It is nil if they have nothing to write.
+func (p *plan) without(absent []byte) (*shape, error) {
+	s, known := p.reduced[string(absent)]
+	if known {
+		return s, nil
+	}
+	var slots []slot
+	for i, one := range p.slots {
+		if absent[i] == 0 {
+			slots = append(slots, one)
 		}
-		if v.IsNull() {
-			v = c.forNull
-		}
-		switch {
-		case !v.IsNull():
-			if v, err = c.fit(v); err != nil {
-				return fmt.Errorf("field %q (%s) does not fit its column (%s) in table %s: %w", c.Name, c.Schema, c.column.TypeName, p.table.ID, err)
-			}
-		case c.key && p.op != sqldb.OpInsert:
-			return fmt.Errorf("key field %q is null, which matches no row: choose a key that is always set with pk.fields", c.Name)
-		}
-		row[i] = v
 	}
-	return nil
+	if keys := len(p.keyColumns); len(slots) > keys || len(slots) > 0 && p.op != sqldb.OpUpdate {
+		var err error
+		if s, err = p.table.shapeOf(p.op, keys, slots); err != nil {
+			return nil, err
+		}
+	}
+	if p.reduced == nil {
+		p.reduced = map[string]*shape{}
+	}
+	p.reduced[string(absent)] = s
+	return s, nil
 }

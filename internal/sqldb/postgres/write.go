@@ -136,6 +136,11 @@ func (d *destination) describe(ctx context.Context, id sqldb.TableID) (err error
 // Layout implements sqldb.Destination.
 func (d *destination) Layout() *sqldb.Layout { return &d.layout }
 
+// HoldsArrays implements sqldb.ArrayLoader.
+func (*loader) HoldsArrays(d sqldb.Destination, column int) bool {
+	return d.(*destination).types[column].Elem != 0
+}
+
 // Lacks implements sqldb.Loader.
 func (l *loader) Lacks(ctx context.Context, id sqldb.TableID, rights ...sqldb.Right) (lacking []sqldb.Right, err error) {
 	for _, right := range rights {
@@ -191,6 +196,11 @@ func (d *destination) Compile(shape sqldb.Shape) (*sqldb.Statement, error) {
 		s.sql = "UPDATE " + table + " t SET " + sqldb.Equations(s.names, shape.Keys, len(s.names), "", ", ", given) + " FROM" + matched
 	case sqldb.OpDelete:
 		s.sql = "DELETE FROM " + table + " t USING" + matched
+	case sqldb.OpClear:
+		s.sql = "DELETE FROM " + table
+	case sqldb.OpMove:
+		both := sqldb.MoveStatements(table, sqldb.QuoteEach(s.names[:shape.Keys]), func(_, field int) string { return s.encodings[field].first(field + 1) })
+		s.first, s.sql = both[0], both[1]
 	}
 	if copyable {
 		s.copySQL = "COPY " + table + columns + " FROM STDIN (FORMAT binary)"
@@ -203,6 +213,8 @@ type statement struct {
 	names     []string
 	encodings []encoding
 	sql       string
+	// first, if there is one, runs before sql, and both take one row at a time.
+	first string
 	// copySQL is empty unless COPY does what sql does.
 	copySQL string
 }

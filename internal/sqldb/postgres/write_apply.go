@@ -2,6 +2,7 @@ package postgres
 
 import (
 	"bytes"
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -34,13 +35,15 @@ const (
 // queue holds statements that go to the server in one round trip.
 type queue struct {
 	batch pgconn.Batch
-	// sets has, for each statement, the index of its set or noSet.
-	sets  []int
+	sets  []queued
 	bytes int
 	// buffer and arrays are reused for encoding.
 	buffer []byte
 	arrays [][]byte
 }
+
+// queued is what is known of a statement: the index of its set or noSet, and how many rows it must find.
+type queued struct{ set, rows int }
 
 // Apply implements sqldb.Loader.
 func (l *loader) Apply(ctx context.Context, sets []sqldb.Set) error {
@@ -84,11 +87,19 @@ func (l *loader) transact(ctx context.Context, sets []sqldb.Set) (failed int, er
 				return failed, err
 			}
 		}
-		if copies {
+		switch {
+		case copies:
 			l.queue.buffer = appendCopy(l.queue.buffer[:0], s.encodings, set.Rows)
 			_, err = l.pg.PgConn().CopyFrom(ctx, bytes.NewReader(l.queue.buffer), s.copySQL)
-		} else {
-			err = l.enqueue(ctx, i, s.sql, l.queue.encode(s.encodings, set.Rows))
+		case s.first != "":
+			for row := 0; row < len(set.Rows) && err == nil; row++ {
+				parameters := l.queue.encode(s.encodings, set.Rows[row:row+1])
+				err = cmp.Or(l.enqueue(ctx, queued{set: i}, s.first, parameters), l.enqueue(ctx, queued{set: i}, s.sql, parameters))
+			}
+		case set.MustMatch:
+			err = l.enqueue(ctx, queued{i, len(set.Rows)}, s.sql, l.queue.encode(s.encodings, set.Rows))
+		default:
+			err = l.enqueue(ctx, queued{set: i}, s.sql, l.queue.encode(s.encodings, set.Rows))
 		}
 		if err != nil {
 			return i, err
@@ -97,7 +108,7 @@ func (l *loader) transact(ctx context.Context, sets []sqldb.Set) (failed int, er
 
 	// The writes hold their tables' locks, so the versions read now are those that were written to.
 	for _, table := range tables {
-		if err := l.enqueue(ctx, noSet, versionQuery, [][]byte{[]byte(table.asked)}); err != nil {
+		if err := l.enqueue(ctx, queued{set: noSet}, versionQuery, [][]byte{[]byte(table.asked)}); err != nil {
 			return noSet, err
 		}
 	}
@@ -112,7 +123,7 @@ func (l *loader) transact(ctx context.Context, sets []sqldb.Set) (failed int, er
 	return noSet, err
 }
 
-func (l *loader) enqueue(ctx context.Context, set int, sql string, parameters [][]byte) error {
+func (l *loader) enqueue(ctx context.Context, set queued, sql string, parameters [][]byte) error {
 	prepared, err := l.pg.Prepare(ctx, sql, sql) // pgx remembers it
 	if err != nil {
 		return err
@@ -143,20 +154,25 @@ func (l *loader) flush(ctx context.Context) (values []string, failed int, err er
 		for result.NextRow() {
 			values = append(values, string(result.Values()[0]))
 		}
-		if _, err := result.Close(); err != nil {
+		tag, failure := result.Close()
+		if failure != nil {
+			break
+		}
+		if tag.RowsAffected() < int64(l.queue.sets[done].rows) {
+			err = sqldb.ErrUnmatched
 			break
 		}
 		done++
 	}
-	if err = results.Close(); err != nil && done < len(l.queue.sets) {
-		return nil, l.queue.sets[done], err
+	if err = cmp.Or(err, results.Close()); err != nil && done < len(l.queue.sets) {
+		return nil, l.queue.sets[done].set, err
 	}
 	return values, noSet, err
 }
 
 func (q *queue) command(sql string) {
 	q.batch.ExecParams(sql, nil, nil, nil, nil)
-	q.sets = append(q.sets, noSet)
+	q.sets = append(q.sets, queued{set: noSet})
 }
 
 func (q *queue) reset() { q.batch, q.sets, q.bytes = pgconn.Batch{}, q.sets[:0], 0 }
@@ -179,7 +195,7 @@ func (l *loader) blame(ctx context.Context, index int, set sqldb.Set, cause erro
 	s := set.Native.(*statement)
 	err := l.discreet(cause)
 	for column, e := range s.encodings {
-		if !e.parsed || plugin.ClassOf(err, plugin.ClassFatal) == plugin.ClassOutage {
+		if !e.parsed || errors.Is(err, sqldb.ErrUnmatched) || errors.Is(err, sqldb.ErrForeignKey) || plugin.ClassOf(err, plugin.ClassFatal) == plugin.ClassOutage {
 			continue
 		}
 		if _, err := l.pg.PgConn().Prepare(ctx, "", "SELECT count(*) FROM (SELECT "+e.unnest(1)+") s(v) WHERE v::text IS NULL", nil); err != nil {
@@ -202,8 +218,13 @@ func (l *loader) blame(ctx context.Context, index int, set sqldb.Set, cause erro
 // discreet classes an error, and leaves out a server's message that may quote a row.
 func (l *loader) discreet(err error) error {
 	server, ok := errors.AsType[*pgconn.PgError](err)
-	if !ok {
+	switch {
+	case errors.Is(err, sqldb.ErrUnmatched):
+		return plugin.BadRecord(err)
+	case !ok:
 		return l.classify(err)
+	case server.Code == "23503" || server.Code == "23001": // the second is that of RESTRICT
+		return plugin.BadRecord(fmt.Errorf("%w, constraint %q (SQLSTATE %s)", sqldb.ErrForeignKey, server.ConstraintName, server.Code))
 	}
 	raised := server.Routine == "exec_stmt_raise" || server.InternalQuery != ""
 	told := &pgconn.PgError{Severity: server.Severity, Code: server.Code, Message: server.Message}
@@ -238,8 +259,6 @@ func conditionOf(state string, raised bool) string {
 		return "a sequence has run out of values"
 	case "23502":
 		return "the record has no value for a NOT NULL column"
-	case "23503":
-		return "a foreign key is violated"
 	case "23505":
 		return "another row has the same unique value (if records may repeat, use insert.mode=upsert)"
 	case "23514":

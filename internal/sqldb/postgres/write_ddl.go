@@ -39,12 +39,9 @@ func (l *loader) define(ctx context.Context, sql string) error {
 func (l *loader) columnFor(f sqldb.Input) (typeName, byDefault string, err error) {
 	item, brackets := f, ""
 	if f.Schema.Type() == data.TypeArray {
-		item, brackets = sqldb.Input{Schema: f.Schema.Elem()}, "[]"
+		item, brackets = itemOf(f), "[]"
 	}
 	typeName, oid := typeFor(item)
-	if typeName == "" {
-		return "", "", plugin.BadRecord(fmt.Errorf("field %q is an array of %s, which no column holds: leave it out with fields.whitelist", f.Name, item.Schema.Type()))
-	}
 	if f.Schema.Default().IsNull() {
 		return typeName + brackets, "", nil
 	}
@@ -61,6 +58,25 @@ func (l *loader) columnFor(f sqldb.Input) (typeName, byDefault string, err error
 }
 
 func typeFor(f sqldb.Input) (name string, oid uint32) {
+	switch f.Hint {
+	case sqldb.HintJSON: // jsonb would refuse U+0000, and rewrite the text
+		return "json", pgtype.JSONOID
+	case sqldb.HintUUID:
+		return "uuid", pgtype.UUIDOID
+	case sqldb.HintXML:
+		return "xml", pgtype.XMLOID
+	case sqldb.HintInterval:
+		return "interval", pgtype.IntervalOID
+	case sqldb.HintBits:
+		return "bit varying", pgtype.VarbitOID
+	case sqldb.HintPoint:
+		return "point", pgtype.PointOID
+	case sqldb.HintZoned:
+		if f.Logical() == data.LogicalTime {
+			return "timetz", pgtype.TimetzOID
+		}
+		return "timestamptz", pgtype.TimestamptzOID
+	}
 	switch f.Logical() {
 	case data.LogicalDecimal:
 		return "numeric", pgtype.NumericOID
@@ -84,11 +100,9 @@ func typeFor(f sqldb.Input) (name string, oid uint32) {
 		return "double precision", pgtype.Float8OID
 	case data.TypeBoolean:
 		return "boolean", pgtype.BoolOID
-	case data.TypeString:
-		return "text", pgtype.TextOID
 	case data.TypeBytes:
 		return "bytea", pgtype.ByteaOID
 	default:
-		return "", 0
+		return "text", pgtype.TextOID
 	}
 }

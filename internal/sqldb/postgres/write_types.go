@@ -33,6 +33,11 @@ func (e encoding) unnest(parameter int) string {
 	return fmt.Sprintf("pg_catalog.unnest($%d::%s[])::%s", parameter, e.array, e.cast)
 }
 
+// first returns the expression for the value of a parameter that holds one row.
+func (e encoding) first(parameter int) string {
+	return fmt.Sprintf("($%d::%s[])[1]::%s", parameter, e.array, e.cast)
+}
+
 // varHeader is what the server adds to a length to make a type's modifier.
 const varHeader = 4
 
@@ -47,6 +52,8 @@ func (l *loader) encodingOf(f sqldb.Input, column sqldb.Column, of columnType) e
 	switch {
 	case oid == moneyOID: // its text depends on the locale
 		e.fit, e.wire, e.array, e.parsed = sqldb.FitDecimal(19, of.MoneyScale), wireNumeric, "numeric", true
+	case f.Hint == sqldb.HintJSON && (of.Cast == "hstore" || strings.HasSuffix(of.Cast, ".hstore")):
+		e.fit, e.parsed = fitHstore().Then(l.textFit(f, oid, modifier)), true
 	case of.Elem != 0:
 		e.fit, e.parsed = l.fitArray(f, of.Elem, modifier), true
 	default:
@@ -79,6 +86,9 @@ func (l *loader) binaryFit(f sqldb.Input, oid uint32, modifier int32) sqldb.Fit 
 		}
 		return sqldb.FitDecimal(numericDigitsBefore, numericDigitsAfter)
 	case pgtype.ByteaOID:
+		if f.Hint == sqldb.HintGeometry {
+			return fitEWKB
+		}
 		return sqldb.FitBytes
 	case pgtype.UUIDOID:
 		return fitUUID()
@@ -92,6 +102,9 @@ func (l *loader) binaryFit(f sqldb.Input, oid uint32, modifier int32) sqldb.Fit 
 // textFit gives the text of a type without a binary fit. It refuses what the server would cut or round without a word.
 func (l *loader) textFit(f sqldb.Input, oid uint32, modifier int32) sqldb.Fit {
 	fit, check := sqldb.FitText(f, l.clock), func(string) error { return nil }
+	if f.Hint == sqldb.HintGeometry {
+		fit = sqldb.Fit(fitEWKB).Then(func(v data.Value) (data.Value, error) { return data.String(fmt.Sprintf("%X", v.Bytes())), nil })
+	}
 	switch length := int(modifier - varHeader); {
 	case oid == pgtype.VarcharOID && modifier >= 0:
 		check = func(text string) error { return checkLength(text, length) }
@@ -207,12 +220,17 @@ func fitBits(length int, fixed bool) sqldb.Fit {
 // fitArray gives an array's literal. A string is taken to be one already.
 func (l *loader) fitArray(f sqldb.Input, elem uint32, modifier int32) sqldb.Fit {
 	if f.Schema.Type() != data.TypeArray {
+		if f.Hint == sqldb.HintJSON { // {} would pass for an empty array
+			return func(v data.Value) (data.Value, error) {
+				return v, errors.New("an array column holds only an array of plain values; make the column json")
+			}
+		}
 		check := fractionCheck(elem, modifier)
 		return l.textFit(f, pgtype.TextOID, -1).Then(func(v data.Value) (data.Value, error) { return v, check(v.Text()) })
 	}
 	var slab data.Slab
 	var text []byte
-	literal := l.literalOf(sqldb.Input{Schema: f.Schema.Elem()}, elem, modifier)
+	literal := l.literalOf(itemOf(f), elem, modifier)
 	return func(v data.Value) (data.Value, error) {
 		text = append(text[:0], '{')
 		for i, item := range v.Items() {
@@ -227,18 +245,16 @@ func (l *loader) fitArray(f sqldb.Input, elem uint32, modifier int32) sqldb.Fit 
 			if err != nil {
 				return v, fmt.Errorf("item %d: %w", i, err)
 			}
-			text = append(text, '"')
-			for _, c := range item.Bytes() {
-				if c == '"' || c == '\\' {
-					text = append(text, '\\')
-				}
-				text = append(text, c)
-			}
-			text = append(text, '"')
+			text = appendQuoted(text, item.Bytes())
 		}
 		text = append(text, '}')
 		return data.StringOf(slab.Copy(text)), nil
 	}
+}
+
+func itemOf(array sqldb.Input) sqldb.Input {
+	array.Schema = array.Schema.Elem()
+	return array
 }
 
 // literalOf gives the text that the server reads as a value of any type but an array.

@@ -91,6 +91,8 @@ type statement struct {
 	// one takes one row, and many takes manyRows of them.
 	one, many string
 	manyRows  int
+	// first, if there is one, runs before one for each row.
+	first string
 }
 
 // Compile implements sqldb.Destination.
@@ -109,6 +111,11 @@ func (d *destination) Compile(shape sqldb.Shape) (*sqldb.Statement, error) {
 		s.one = "UPDATE " + table + " SET " + sqldb.Equations(names, shape.Keys, len(names), "", ", ", given) + matched
 	case sqldb.OpDelete:
 		s.one = "DELETE FROM " + table + matched
+	case sqldb.OpClear:
+		s.one = "DELETE FROM " + table
+	case sqldb.OpMove:
+		both := sqldb.MoveStatements(table, sqldb.QuoteEach(names[:shape.Keys]), func(_, field int) string { return given(field) })
+		s.first, s.one = both[0], both[1]
 	default:
 		row, conflict := "(?"+strings.Repeat(",?", len(names)-1)+")", ""
 		if shape.Op == sqldb.OpUpsert {
@@ -153,7 +160,14 @@ func (l *loader) transact(ctx context.Context, sets []sqldb.Set) error {
 			if s.manyRows > 1 && len(rows) >= s.manyRows {
 				text, n = s.many, s.manyRows
 			}
-			if err := l.run(ctx, text, rows[:n]); err != nil {
+			var err error
+			if s.first != "" {
+				err = l.run(ctx, s.first, rows[:n], false)
+			}
+			if err == nil {
+				err = l.run(ctx, text, rows[:n], set.MustMatch)
+			}
+			if err != nil {
 				err = fmt.Errorf("table %s: %w", s.into.layout.ID, l.discreet(err))
 				if plugin.ClassOf(err, plugin.ClassFatal) == plugin.ClassBadRecord {
 					return plugin.BadRecordAt(i, err)
@@ -167,7 +181,7 @@ func (l *loader) transact(ctx context.Context, sets []sqldb.Set) error {
 	return l.discreet(err)
 }
 
-func (l *loader) run(ctx context.Context, text string, rows [][]data.Value) error {
+func (l *loader) run(ctx context.Context, text string, rows [][]data.Value, mustMatch bool) error {
 	if err := ctx.Err(); err != nil {
 		return err
 	}
@@ -182,8 +196,14 @@ func (l *loader) run(ctx context.Context, text string, rows [][]data.Value) erro
 		}
 	}
 	// The driver starts a goroutine for each call whose context can end.
-	_, err = prepared.ExecContext(context.WithoutCancel(ctx), l.arguments...)
-	return err
+	result, err := prepared.ExecContext(context.WithoutCancel(ctx), l.arguments...)
+	if err != nil || !mustMatch {
+		return err
+	}
+	if matched, _ := result.RowsAffected(); matched == 0 { // the driver always knows
+		return sqldb.ErrUnmatched
+	}
+	return nil
 }
 
 func (l *loader) prepare(ctx context.Context, text string) (*sql.Stmt, error) {

@@ -19,10 +19,21 @@ import (
 
 // discreet classes an error. SQLite's own messages name constraints and no values, but a trigger's may hold anything.
 func (l *loader) discreet(err error) error {
-	if failure, ok := errors.AsType[*sqlite.Error](err); ok && failure.Code() == sqlite3.SQLITE_CONSTRAINT_TRIGGER {
-		return plugin.BadRecord(errors.New("a trigger or a RESTRICT foreign key refused the row"))
+	var code int
+	if failure, ok := errors.AsType[*sqlite.Error](err); ok {
+		code = failure.Code()
 	}
-	return l.classify(err)
+	switch {
+	case errors.Is(err, sqldb.ErrUnmatched):
+		return plugin.BadRecord(err)
+	// A RESTRICT foreign key has a trigger's code, and only its fixed words tell it from one.
+	case code == sqlite3.SQLITE_CONSTRAINT_FOREIGNKEY, code == sqlite3.SQLITE_CONSTRAINT_TRIGGER && strings.Contains(err.Error(), "FOREIGN KEY constraint failed"):
+		return plugin.BadRecord(sqldb.ErrForeignKey)
+	case code == sqlite3.SQLITE_CONSTRAINT_TRIGGER:
+		return plugin.BadRecord(errors.New("a trigger refused the row"))
+	default:
+		return l.classify(err)
+	}
 }
 
 // fitFor gives the value as SQLite will keep it, so that the column's affinity changes nothing.
@@ -134,10 +145,7 @@ func (d *destination) Add(ctx context.Context, f sqldb.Input) error {
 }
 
 func (l *loader) columnFor(f sqldb.Input) (typeName, byDefault string, err error) {
-	if typeName = typeFor(f); typeName == "" {
-		return "", "", plugin.BadRecord(fmt.Errorf("field %q is an array, which no column of SQLite holds: leave it out with fields.whitelist", f.Name))
-	}
-	if f.Schema.Default().IsNull() {
+	if typeName = typeFor(f); f.Schema.Default().IsNull() {
 		return typeName, "", nil
 	}
 	column := sqldb.Column{TypeName: typeName}
@@ -152,7 +160,7 @@ func (l *loader) columnFor(f sqldb.Input) (typeName, byDefault string, err error
 // typeFor names the logical types, so that a reader of the table can tell a date from a number.
 func typeFor(f sqldb.Input) string {
 	switch logical, t := f.Logical(), f.Schema.Type(); {
-	case f.Tick != 0: // finer than the milliseconds of a TIMESTAMP
+	case logical >= data.LogicalTime && f.SecondDigits() > 3: // finer than the milliseconds of a TIMESTAMP
 		return "TEXT"
 	case logical == data.LogicalDecimal:
 		text, _ := f.Schema.Parameter("connect.decimal.precision")

@@ -118,10 +118,26 @@ func (f Fixture) expectError(err error, class plugin.Class, words string) {
 // Refuses is Fails for the bad record at an index.
 func (f Fixture) Refuses(index int, words string, task plugin.SinkTask, records ...data.Record) {
 	f.Helper()
+	if _, early := plugin.Patience(f.refusal(index, words, task, records)); early {
+		f.Fatalf("record %d is waited for", index)
+	}
+}
+
+func (f Fixture) refusal(index int, words string, task plugin.SinkTask, records []data.Record) error {
+	f.Helper()
 	err := task.Write(f.Context(), records)
 	f.expectError(err, plugin.ClassBadRecord, words)
 	if got, known := plugin.BadIndex(err); !known || got != index {
 		f.Fatalf("%v\nblames record %d (known: %v), want %d", err, got, known, index)
+	}
+	return err
+}
+
+// Waits is Refuses for a record that is only early.
+func (f Fixture) Waits(index int, words string, task plugin.SinkTask, records ...data.Record) {
+	f.Helper()
+	if patience, early := plugin.Patience(f.refusal(index, words, task, records)); !early || patience != plugin.ForEver {
+		f.Fatalf("record %d is not waited for", index)
 	}
 }
 
@@ -172,26 +188,38 @@ func (f Fixture) Faults(words string, configs ...Props) {
 // JDBC runs the tests that every dialect must pass, each on a new database.
 func JDBC(t *testing.T, create func(t *testing.T) Database) {
 	for name, test := range map[string]func(Fixture){
-		"every type":          everyType,
-		"round trip":          roundTrip,
-		"time zones":          timeZones,
-		"epoch counts":        epochCounts,
-		"nulls and defaults":  nullsAndDefaults,
-		"model":               model,
-		"modes":               modes,
-		"keys":                keys,
-		"foreign keys":        foreignKeys,
-		"keys that are equal": equalKeys,
-		"unique values":       uniqueValues,
-		"bad values":          badValues,
-		"wrong shapes":        wrongShapes,
-		"outage":              outage,
-		"hostile names":       hostileNames,
-		"table names":         tableNames,
-		"evolution":           evolution,
-		"racing tasks":        racingTasks,
-		"changed tables":      changedTables,
-		"check":               check,
+		"every type":           everyType,
+		"round trip":           roundTrip,
+		"time zones":           timeZones,
+		"epoch counts":         epochCounts,
+		"nulls and defaults":   nullsAndDefaults,
+		"model":                model,
+		"modes":                modes,
+		"keys":                 keys,
+		"foreign keys":         foreignKeys,
+		"keys that are equal":  equalKeys,
+		"unique values":        uniqueValues,
+		"bad values":           badValues,
+		"wrong shapes":         wrongShapes,
+		"outage":               outage,
+		"hostile names":        hostileNames,
+		"table names":          tableNames,
+		"evolution":            evolution,
+		"racing tasks":         racingTasks,
+		"changed tables":       changedTables,
+		"check":                check,
+		"partial rows":         partialRows,
+		"placeholders":         placeholders,
+		"key changes":          keyChanges,
+		"replication model":    replicationModel,
+		"schemaless":           schemaless,
+		"inferred columns":     inferredColumns,
+		"nested values":        nestedValues,
+		"Debezium's types":     debeziumTypes,
+		"envelopes":            envelopes,
+		"envelope options":     envelopeOptions,
+		"kept offsets":         keptOffsets,
+		"offsets where needed": offsetsWhereNeeded,
 	} {
 		t.Run(name, func(t *testing.T) { test(Fixture{t, create(t)}) })
 	}

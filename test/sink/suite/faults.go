@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"math"
 	"slices"
+	"strings"
 
 	"github.com/millrace-cdc/millrace/data"
 	"github.com/millrace-cdc/millrace/plugin"
@@ -59,11 +60,12 @@ func wrongShapes(f Fixture) {
 		record data.Record
 	}{
 		{"delete.enabled=true", nil, Tombstone("t", 1)},
-		{"schemas.enable=true", nil, changed(func(r *data.Record) { r.ValueSchema = nil })},
-		{"schemas.enable=true", byKey, changed(func(r *data.Record) { r.KeySchema = nil })},
+		{"without a schema", nil, changed(func(r *data.Record) { r.ValueSchema = nil })},
+		{"HoistField", nil, JSON("t", `[1]`)},
+		{"4096 members", nil, JSON("t", "{"+strings.Repeat(`"v":1,`, 5000)+`"id":2}`)},
 		{"ValueToKey", byKey, changed(func(r *data.Record) { r.Key = data.Value{} })},
 		{"HoistField", nil, changed(func(r *data.Record) { r.ValueSchema, r.Value = r.KeySchema, r.Key })},
-		{"flatten", nil, Record("t", Struct("v", row), good.Value)},
+		{"flatten", Upserts(), Record("t", Struct("id", row), good.Value)},
 		{"auto.evolve=true", nil, Record("t", Struct("extra", data.TypeString), Secret)},
 		{"pk.fields", Upserts(), Record("t", Struct("v", data.TypeString), Secret)},
 		{"pk.fields", Upserts(), Record("t", row, nil, Secret)},

@@ -9,6 +9,7 @@ import (
 	"log/slog"
 	"maps"
 	"math/rand/v2"
+	"strings"
 	"testing"
 
 	"github.com/millrace-cdc/millrace/data"
@@ -26,6 +27,14 @@ func (Host) Logger() *slog.Logger { return slog.New(slog.DiscardHandler) }
 
 // Waiting implements plugin.Host.
 func (Host) Waiting(string) {}
+
+// Partitions implements plugin.PartitionCounter. Topics have one, unless their name starts with "wide".
+func (Host) Partitions(_ context.Context, topic string) (int, error) {
+	if strings.HasPrefix(topic, "wide") {
+		return 2, nil
+	}
+	return 1, nil
+}
 
 // Configure makes a sink from configs, of which the later ones win.
 func Configure(t testing.TB, of plugin.SinkType, configs ...Props) plugin.Sink {

@@ -98,8 +98,11 @@ func foreignKeys(f Fixture) {
 	f.Expect("SELECT * FROM child ORDER BY id", "10,2 12,1 20,2")
 	f.Write(task, child(30, 1), Tombstone("parent", 2), parent(2), child(21, 2))
 	f.Expect("SELECT * FROM child ORDER BY id", "12,1 21,2 30,1")
-	f.Refuses(1, "table ", task, parent(3), child(40, 4), parent(4))
+	f.Waits(1, "foreign key", task, parent(3), child(40, 4), parent(4))
 	f.Expect("SELECT * FROM parent ORDER BY id", "1 2")
+
+	f.Exec("CREATE TABLE kept (id bigint PRIMARY KEY, parent bigint, FOREIGN KEY (parent) REFERENCES parent (id))", "INSERT INTO kept VALUES (1, 2)")
+	f.Waits(0, "foreign key", task, Tombstone("parent", 2))
 }
 
 func equalKeys(f Fixture) {

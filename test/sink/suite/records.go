@@ -37,6 +37,17 @@ func Record(topic string, schema *data.Schema, values ...any) data.Record {
 	return data.Record{Topic: topic, ValueSchema: schema, Value: data.Struct(fields)}
 }
 
+// JSON returns a record without a key or a schema.
+func JSON(topic, text string) data.Record { return data.Record{Topic: topic, Value: parse(text)} }
+
+func parse(text string) data.Value {
+	v, err := data.ParseJSON([]byte(text))
+	if err != nil {
+		panic(err)
+	}
+	return v
+}
+
 // Keyed returns r with an INT64 key.
 func Keyed(id int, r data.Record) data.Record {
 	r.KeySchema, r.Key = data.SchemaOf(data.TypeInt64), data.Int64(int64(id))

@@ -101,7 +101,8 @@ func changedTables(f Fixture) {
 	f.Write(fixed, one(3, 0.5))
 
 	f.Exec("DROP TABLE t")
-	f.Fails(plugin.ClassFatal, "does not exist", fixed, one(4, 0.5), one(5, 0.5))
+	f.Waits(0, "does not exist", fixed, one(4, 0.5), one(5, 0.5))
 	f.Write(automatic, one(4, 0.5))
-	f.Expect("SELECT id, v FROM t", "4,0.5")
+	f.Write(fixed, one(5, 0.5))
+	f.Expect("SELECT id, v FROM t ORDER BY id", "4,0.5 5,0.5")
 }
