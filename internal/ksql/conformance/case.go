@@ -19,6 +19,8 @@ type testCase struct {
 	Inputs, Outputs   []recordSpec
 	ExpectedException *struct{ Message string }
 	Post              post
+
+	unreadable error
 }
 
 type topicSpec struct {
@@ -61,11 +63,15 @@ func readCases(path string) ([]testCase, error) {
 	if err != nil {
 		return nil, err
 	}
-	var file struct{ Tests []testCase }
+	var file struct{ Tests []json.RawMessage }
 	if err := unmarshal(bytes.TrimPrefix(text, []byte("\uFEFF")), &file); err != nil {
 		return nil, fmt.Errorf("%s: %w", path, err)
 	}
-	return file.Tests, nil
+	cases := make([]testCase, len(file.Tests))
+	for i, text := range file.Tests {
+		cases[i].unreadable = unmarshal(text, &cases[i])
+	}
+	return cases, nil
 }
 
 // unmarshal keeps numbers as text, since their scale counts. No text is null.
@@ -87,6 +93,9 @@ func (c *testCase) check(ctx context.Context) (err error) {
 			err = fmt.Errorf("panic: %v", panicked)
 		}
 	}()
+	if c.unreadable != nil {
+		return c.unreadable
+	}
 	w, err := newWorld(ctx, c)
 	if err != nil {
 		return fmt.Errorf("setting up: %w", err)

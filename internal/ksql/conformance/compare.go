@@ -69,6 +69,9 @@ func matchesNumber(actual any, text string) bool {
 	case float64:
 		return math.Abs(got-want.Float()) < 1e-6
 	case data.Decimal:
+		if want.Scale() == 0 && got.Scale() < 0 {
+			return sqlvalue.CompareDecimals(got, want) == 0 // 1.0E12 is a whole number
+		}
 		return got.Value().Equal(want.Value())
 	default:
 		return false

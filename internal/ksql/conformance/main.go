@@ -17,12 +17,14 @@ import (
 	"regexp"
 	"strconv"
 	"strings"
+	"time"
 )
 
 func main() {
 	list := flag.Bool("failures", false, "list the cases that fail, and why")
 	only := flag.String("run", "", "run only the cases whose FOLDER/FILE/NUMBER matches this regular expression")
 	flag.Parse()
+	time.Local = time.UTC // as the cases were written
 	if flag.NArg() != 1 {
 		fmt.Fprintln(os.Stderr, "usage: conformance [-failures] [-run REGEXP] DIRECTORY")
 		os.Exit(2)

@@ -31,6 +31,11 @@ func (w *world) underSchema(ctx context.Context, part format.Part, id int) (form
 
 func isBare(part format.Part) bool { return part.Unwrapped || part.Name == format.Kafka }
 
+// isText reports whether cases give the part's bytes as they are.
+func isText(part format.Part) bool {
+	return part.Name == format.Delimited || len(part.Columns) == 0 || part.Name == format.Kafka && part.Columns[0].Type.Kind == sqltype.Bytes
+}
+
 // encode writes the key or value of an input as a producer of the topic would.
 func (w *world) encode(ctx context.Context, part format.Part, text json.RawMessage) ([]byte, error) {
 	var spec any
@@ -42,7 +47,7 @@ func (w *world) encode(ctx context.Context, part format.Part, text json.RawMessa
 		var compact bytes.Buffer
 		err := json.Compact(&compact, text)
 		return compact.Bytes(), err
-	case part.Name == format.Delimited, len(part.Columns) == 0:
+	case isText(part):
 		return fmt.Append([]byte{}, spec), nil
 	case part.Name.UsesRegistry():
 		latest, err := w.schemas.latest(ctx, part.Topic, part.Key)
@@ -78,8 +83,7 @@ func valueOf(spec any, t *sqltype.Type) (data.Value, error) {
 	case t.Kind == sqltype.String:
 		return data.String(text), nil
 	case t.Kind == sqltype.Boolean:
-		b, err := strconv.ParseBool(text)
-		return data.Bool(b), err
+		return data.Bool(strings.EqualFold(text, "true")), nil
 	case t.Kind == sqltype.Bytes:
 		b, err := base64.StdEncoding.DecodeString(text)
 		return data.Bytes(b), err
@@ -88,9 +92,7 @@ func valueOf(spec any, t *sqltype.Type) (data.Value, error) {
 		return data.Float64(f), err
 	case t.Kind == sqltype.Decimal:
 		d, err := data.ParseDecimal(text)
-		if exact, ok := d.Rescale(int32(t.Scale)); ok {
-			d = exact
-		}
+		d, _ = sqlvalue.Rescale(d, int32(t.Scale), sqlvalue.HalfUp)
 		return d.Value(), err
 	}
 	n, err := strconv.ParseInt(text, 10, 64)
@@ -147,7 +149,7 @@ func (w *world) decode(ctx context.Context, part format.Part, b []byte) (tree an
 	case part.Name == format.JSON:
 		err = unmarshal(b, &tree)
 		return tree, err
-	case part.Name == format.Delimited, len(part.Columns) == 0:
+	case isText(part):
 		return string(b), nil
 	case part.Name.UsesRegistry():
 		if len(b) < 5 || b[0] != 0 {
@@ -169,6 +171,9 @@ func (w *world) decode(ctx context.Context, part format.Part, b []byte) (tree an
 		if row[i], err = decoder.Column(i, nil); err != nil {
 			return nil, err
 		}
+	}
+	if part.Name == format.Kafka && row[0].Kind() == data.KindFloat64 {
+		return json.Number(java.AppendDouble(nil, row[0].Float())), nil // it is compared as Java prints it
 	}
 	if isBare(part) {
 		return treeOf(row[0], part.Columns[0].Type), nil

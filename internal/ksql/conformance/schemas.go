@@ -11,13 +11,17 @@ import (
 	"net/http"
 	"net/http/httptest"
 	"net/url"
+	"slices"
 	"strings"
 	"sync"
 
+	"github.com/millrace-cdc/millrace/data"
 	"github.com/millrace-cdc/millrace/internal/convert/jsonschema/document"
 	"github.com/millrace-cdc/millrace/internal/convert/protobuf/protoschema"
+	"github.com/millrace-cdc/millrace/internal/java"
 	"github.com/millrace-cdc/millrace/internal/kafka/broker"
 	"github.com/millrace-cdc/millrace/internal/ksql/format"
+	"github.com/millrace-cdc/millrace/internal/ksql/syntax"
 	"github.com/millrace-cdc/millrace/internal/registry/server"
 )
 
@@ -101,21 +105,52 @@ func (s *schemas) latest(ctx context.Context, topic string, key bool) (found sto
 	return found, err
 }
 
-// load registers the schemas that a case gives for a topic.
-func (s *schemas) load(ctx context.Context, t topicSpec) error {
-	return errors.Join(
-		s.loadSubject(ctx, subject(t.Name, true), t.KeyFormat, t.KeySchema, t.KeySchemaID, t.KeySchemaReferences),
-		s.loadSubject(ctx, subject(t.Name, false), t.ValueFormat, t.ValueSchema, t.ValueSchemaID, t.ValueSchemaReferences))
+// load registers the schemas that a case gives for its topics. Statements name them by the ids that ksqlDB's harness
+// happens to give: it goes through the topics in the order of a HashMap, and counts the schemas of declared columns too.
+func (s *schemas) load(ctx context.Context, c *testCase) error {
+	given, declared := map[string]topicSpec{}, map[string]bool{}
+	var names []data.Value
+	add := func(t topicSpec) {
+		if _, known := given[t.Name]; !known {
+			given[t.Name], names = t, append(names, data.String(t.Name), data.Value{})
+		}
+	}
+	for _, t := range c.Topics {
+		add(t)
+	}
+	for _, text := range c.Statements {
+		statement, _ := syntax.Parse(text, nil) // a fault shows when the statement is run
+		if create, ok := statement.(*syntax.Create); ok && create.As == nil {
+			with := propertiesOf(create)
+			add(topicSpec{Name: with["KAFKA_TOPIC"]})
+			for _, column := range create.Columns {
+				key, property := column.Constraint != "", "VALUE_FORMAT"
+				if key {
+					property = "KEY_FORMAT"
+				}
+				name, _ := format.Lookup(cmp.Or(with[property], with["FORMAT"]))
+				declared[subject(with["KAFKA_TOPIC"], key)] = name.UsesRegistry()
+			}
+		}
+	}
+	var faults []error
+	load := func(subject, formatName string, text json.RawMessage, id int, references []referenceSpec) {
+		if id == 0 && (declared[subject] || !isNull(text)) {
+			s.lastID++
+		}
+		if !isNull(text) {
+			faults = append(faults, s.loadSubject(ctx, subject, formatName, text, cmp.Or(id, s.lastID), references))
+		}
+	}
+	for pair := range slices.Chunk(java.HashMapOrder(names, 16), 2) {
+		t := given[pair[0].Text()]
+		load(subject(t.Name, true), t.KeyFormat, t.KeySchema, t.KeySchemaID, t.KeySchemaReferences)
+		load(subject(t.Name, false), t.ValueFormat, t.ValueSchema, t.ValueSchemaID, t.ValueSchemaReferences)
+	}
+	return errors.Join(faults...)
 }
 
 func (s *schemas) loadSubject(ctx context.Context, subject, formatName string, text json.RawMessage, id int, references []referenceSpec) error {
-	if isNull(text) {
-		return nil
-	}
-	if id == 0 {
-		s.lastID++
-		id = s.lastID
-	}
 	schema := stored{ID: id, Type: strings.TrimSuffix(strings.ToUpper(cmp.Or(formatName, "AVRO")), "_SR"), Schema: string(text)}
 	if schema.Type == "PROTOBUF" {
 		if err := json.Unmarshal(text, &schema.Schema); err != nil {

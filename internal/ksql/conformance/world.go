@@ -50,10 +50,10 @@ func newWorld(ctx context.Context, c *testCase) (*world, error) {
 	}
 	for _, topic := range c.Topics {
 		w.topics[topic.Name] = plan.Topic{Name: topic.Name, Partitions: cmp.Or(topic.Partitions, 1), Replicas: cmp.Or(topic.Replicas, 1)}
-		if err := w.schemas.load(ctx, topic); err != nil {
-			w.schemas.close()
-			return nil, err
-		}
+	}
+	if err := w.schemas.load(ctx, c); err != nil {
+		w.schemas.close()
+		return nil, err
 	}
 	return w, nil
 }
@@ -102,14 +102,19 @@ func (w *world) apply(ctx context.Context, statement syntax.Statement) error {
 
 // provideTopic makes the topic that a declaration names, since cases take it to exist, unless the statement will.
 func (w *world) provideTopic(s *syntax.Create) {
-	given := map[string]string{}
-	for _, property := range s.With {
-		given[strings.ToUpper(property.Name)] = property.Value.Text
-	}
+	given := propertiesOf(s)
 	name := given["KAFKA_TOPIC"]
 	if _, exists := w.topics[name]; !exists && s.As == nil && given["PARTITIONS"] == "" {
 		w.topics[name] = plan.Topic{Name: name, Partitions: 4, Replicas: 1}
 	}
+}
+
+func propertiesOf(s *syntax.Create) map[string]string {
+	given := map[string]string{}
+	for _, property := range s.With {
+		given[strings.ToUpper(property.Name)] = property.Value.Text
+	}
+	return given
 }
 
 func (w *world) carryOut(ctx context.Context, effect *plan.Effect) error {
@@ -154,7 +159,7 @@ func (w *world) feed(ctx context.Context, inputs []recordSpec) (err error) {
 	for i, input := range inputs {
 		stream := w.streams[input.Topic]
 		if stream == nil {
-			return fmt.Errorf("input %d: no stream is over the topic %s", i, input.Topic)
+			continue // nothing can read it
 		}
 		record := data.Origin{Topic: input.Topic, Headers: input.headers()}
 		if input.Timestamp != nil {

@@ -33,6 +33,7 @@ const maxWarnings = 20
 type keyColumn struct {
 	expr.Column
 	name, identity string
+	selected       bool
 }
 
 // newBuilder builds the steps that come before the projection.
@@ -50,7 +51,7 @@ func (p *Planner) newBuilder(q *syntax.Query) (*builder, error) {
 	}
 	for slot, column := range b.slots {
 		if column.Role == Key {
-			b.keys = append(b.keys, keyColumn{expr.Column{Slot: slot, Type: column.Type}, column.Name, syntax.Quote(column.Name)})
+			b.keys = append(b.keys, keyColumn{Column: expr.Column{Slot: slot, Type: column.Type}, name: column.Name, identity: syntax.Quote(column.Name)})
 		}
 	}
 	b.addDecode()

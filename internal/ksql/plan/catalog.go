@@ -200,8 +200,10 @@ func withRole(columns []Column, role Role) []Column {
 }
 
 func fields(columns []Column, role Role) []sqltype.Field {
-	return each(withRole(columns, role), func(c Column) sqltype.Field { return sqltype.Field{Name: c.Name, Type: c.Type} })
+	return each(withRole(columns, role), Column.field)
 }
+
+func (c Column) field() sqltype.Field { return sqltype.Field{Name: c.Name, Type: c.Type} }
 
 func names(columns []Column) []string { return each(columns, func(c Column) string { return c.Name }) }
 

@@ -37,6 +37,9 @@ func (p *Planner) create(ctx context.Context, s *syntax.Create) (*Effect, error)
 		Timestamp: w.timestamp, ReadOnly: s.Source, Derived: s.As != nil, Connector: w.connector, SQL: syntax.Format(s),
 	}
 	effect := &Effect{Catalog: p.Catalog.withSource(s.Name, source), Source: source, Message: "Stream created"}
+	if w.timestamp.Column == "" && w.timestamp.Format != "" {
+		source.Timestamp, effect.Warnings = Timestamp{}, []string{"TIMESTAMP_FORMAT has no effect, since TIMESTAMP names no column."}
+	}
 	if source.Derived {
 		err = p.derive(ctx, s, w, effect)
 	} else {
@@ -79,60 +82,10 @@ func (p *Planner) declare(ctx context.Context, s *syntax.Create, w *with, effect
 			return reservedName(column.Name)
 		}
 	}
-	if err := p.settleFormats(source, w); err != nil {
+	if err := cmp.Or(p.settleFormats(source, w), source.check()); err != nil {
 		return err
 	}
 	return p.planTopic(ctx, w.topic, Topic{}, effect)
-}
-
-func (p *Planner) declaredColumns(defs []syntax.ColumnDef) ([]Column, error) {
-	var columns []Column
-	for _, def := range defs {
-		t, err := p.resolveType(def.Type)
-		if err != nil {
-			return nil, fmt.Errorf("column %s: %w", syntax.Quote(def.Name), err)
-		}
-		column := Column{Name: def.Name, Type: t, Role: Value, HeaderKey: strings.TrimSpace(def.HeaderKey)}
-		switch def.Constraint {
-		case syntax.PrimaryKey:
-			return nil, reason.Errorf(reason.PrimaryKey, "only a table has a PRIMARY KEY: write %s %s KEY", syntax.Quote(def.Name), def.Type)
-		case syntax.Key:
-			column.Role = Key
-		case syntax.Headers:
-			column.Role = Headers
-		case syntax.Header:
-			column.Role = Header
-		}
-		columns = append(columns, column)
-	}
-	return columns, checkHeaders(columns)
-}
-
-func headersType() *sqltype.Type {
-	return sqltype.ArrayOf(sqltype.StructOf(sqltype.Field{Name: "KEY", Type: sqltype.StringType}, sqltype.Field{Name: "VALUE", Type: sqltype.BytesType}))
-}
-
-func checkHeaders(columns []Column) error {
-	seen, all := map[string]bool{}, false
-	for _, c := range columns {
-		if !c.isHeader() {
-			continue
-		}
-		want := sqltype.BytesType
-		if c.Role == Headers {
-			want, all = headersType(), true
-		}
-		switch {
-		case !c.Type.Equal(want):
-			return reason.Errorf(reason.HeaderColumn, "the column %s must be of type %s", c, want)
-		case c.Role == Header && c.HeaderKey == "":
-			return reason.Errorf(reason.HeaderColumn, "the column %s names no header", c)
-		case seen[c.HeaderKey], all && len(seen) > 0:
-			return reason.Errorf(reason.HeaderColumn, "the column %s reads a header that another column has: declare one HEADERS column, or one HEADER column for each name", c)
-		}
-		seen[c.HeaderKey] = true
-	}
-	return nil
 }
 
 // half is the key or the value of a source that is being made.
@@ -187,21 +140,23 @@ func (p *Planner) inferColumns(ctx context.Context, source *Source, w *with) err
 	return nil
 }
 
-// settleFormats fills in what follows from the columns, and checks the whole.
+// settleFormats fills in the properties that follow from the columns, and checks that the WITH clause fits them.
 func (p *Planner) settleFormats(source *Source, w *with) (err error) {
 	key, value := &source.KeyFormat, &source.ValueFormat
 	key.Unwrapped = len(withRole(source.Columns, Key)) == 1 && canChooseWrapping(key.Name)
-	if key.Name == format.Avro && key.SchemaName == "" {
+	if key.Name == format.Avro && key.SchemaName == "" && key.SchemaID == 0 {
 		key.SchemaName = format.KeySchemaName(source.Name)
 	}
 	if value.Unwrapped, err = w.wrapping(value.Name, len(withRole(source.Columns, Value)), p.Settings); err != nil {
 		return err
 	}
-	return source.check()
+	_, _, err = source.Timestamp.compile(source.Columns)
+	return err
 }
 
+// check says why the formats cannot hold the columns.
 func (s *Source) check() error {
-	if err := checkDistinct(s.Columns); err != nil {
+	if err := checkColumns(s.Columns); err != nil {
 		return err
 	}
 	for _, key := range withRole(s.Columns, Key) {
@@ -214,29 +169,7 @@ func (s *Source) check() error {
 			return fmt.Errorf("%s_FORMAT: %w", strings.ToUpper(string(h.role)), err)
 		}
 	}
-	_, _, err := s.Timestamp.compile(s.Columns)
-	return err
-}
-
-func checkDistinct(columns []Column) error {
-	if len(columns) > MaxColumns {
-		return tooManyColumns()
-	}
-	seen := map[string]bool{}
-	for _, c := range columns {
-		if seen[c.Name] {
-			return reason.Errorf(reason.Duplicate, "two columns are named %s: give one of them another name", syntax.Quote(c.Name))
-		}
-		seen[c.Name] = true
-	}
 	return nil
-}
-
-// MaxColumns is the most columns that a stream or a query may have.
-const MaxColumns = 4096
-
-func tooManyColumns() error {
-	return reason.Errorf(reason.TooLarge, "there are more columns than the limit of %d", MaxColumns)
 }
 
 // planSchemas lists the schemas to register. A stream over a topic leaves alone a subject that its producers have filled.

@@ -37,10 +37,9 @@ func (p *Planner) derive(ctx context.Context, s *syntax.Create, w *with, effect 
 			id = writer.ID
 		}
 	}
-	if sink.Topic == b.source.Topic {
-		return reason.Errorf(reason.InvalidProperty, "the query would write to the topic %q that it reads, and so never end: name another KAFKA_TOPIC", sink.Topic)
+	if err := p.start(effect, b, &Query{ID: id, SQL: sink.SQL, Sink: sink}); err != nil {
+		return err
 	}
-	p.start(effect, b, &Query{ID: id, SQL: sink.SQL, Sink: sink})
 	model, err := p.topicOf(ctx, b.source)
 	if err != nil {
 		return err
@@ -52,10 +51,18 @@ func (p *Planner) derive(ctx context.Context, s *syntax.Create, w *with, effect 
 	return p.planTopic(ctx, w.topic, model, effect)
 }
 
-func (p *Planner) start(effect *Effect, b *builder, q *Query) {
+func (p *Planner) start(effect *Effect, b *builder, q *Query) error {
+	if q.Sink.Topic == b.source.Topic && b.query.Where == nil {
+		return reason.Errorf(reason.InvalidProperty, "the query would write every record back to the topic %q that it reads, and so never end: write to another topic", q.Sink.Topic)
+	}
 	q.Inputs, q.Types, q.FailOnBadTimestamp = []*Source{b.source}, b.usedTypes, p.Settings.failOnBadTimestamp
+	// The canonical text can be longer or deeper than what was written, and nothing is stored that would not open.
+	if _, err := q.Compile(); err != nil {
+		return err
+	}
 	effect.Catalog, effect.Start, effect.Message = effect.Catalog.withQuery(q), q, "Created query with ID "+q.ID
 	effect.Warnings = append(effect.Warnings, b.warnings...)
+	return nil
 }
 
 func (p *Planner) deriveFormats(ctx context.Context, b *builder, sink *Source, w *with) error {
@@ -71,28 +78,23 @@ func (p *Planner) deriveFormats(ctx context.Context, b *builder, sink *Source, w
 	case keyed && w.key.Name == "" && sink.KeyFormat.Name == format.None:
 		sink.KeyFormat.Name = p.Settings.defaultKeyFormat()
 	}
+	if err := cmp.Or(p.settleFormats(sink, w), b.checkKeySelected()); err != nil {
+		return err
+	}
 	for _, h := range sink.halves() {
 		if h.format.SchemaID == 0 {
 			continue
 		}
-		own := withRole(sink.Columns, h.role)
-		unwrapped := h.format.Name.CanUnwrap()
-		if h.role == Value {
-			var err error
-			if unwrapped, err = w.wrapping(h.format.Name, len(own), p.Settings); err != nil {
-				return err
-			}
-		}
-		registered, err := p.infer(ctx, h, unwrapped)
+		registered, err := p.infer(ctx, h, h.format.Unwrapped || h.role == Key && h.format.Name.CanUnwrap())
 		if err != nil {
 			return err
 		}
-		if !startsWith(registered, own) {
+		if own := withRole(sink.Columns, h.role); !startsWith(registered, own) {
 			return reason.Errorf(reason.SchemaMismatch, "the query's %s columns (%s) must be the first of schema %d (%s), with the same names, types and order",
 				h.role, joined(own), h.format.SchemaID, joined(registered))
 		}
 	}
-	return p.settleFormats(sink, w)
+	return sink.check()
 }
 
 // inherit fills in what a query's sink takes from its source.
@@ -132,7 +134,9 @@ func (p *Planner) insertInto(ctx context.Context, s *syntax.InsertInto) (*Effect
 		return nil, err
 	}
 	effect := &Effect{Catalog: p.Catalog}
-	p.start(effect, b, q)
+	if err := p.start(effect, b, q); err != nil {
+		return nil, err
+	}
 	return effect, nil
 }
 

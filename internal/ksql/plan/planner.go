@@ -6,6 +6,7 @@
 package plan
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"maps"
@@ -147,7 +148,7 @@ func (p *Planner) typeScope() expr.Scope {
 
 func (p *Planner) createType(s *syntax.CreateType) (*Effect, error) {
 	t, err := p.resolveType(s.Type)
-	if err != nil {
+	if err := cmp.Or(err, checkTypeSize(t)); err != nil {
 		return nil, err
 	}
 	name := syntax.Quote(s.Name)

@@ -2,6 +2,7 @@ package plan
 
 import (
 	"cmp"
+	"slices"
 	"strings"
 
 	"github.com/millrace-cdc/millrace/internal/ksql/expr"
@@ -15,6 +16,7 @@ type selected struct {
 	name string
 	expr syntax.Expr
 	key  int // the index of the key column that it is, or -1
+	star bool
 }
 
 func (b *builder) selectList() ([]selected, error) {
@@ -23,7 +25,9 @@ func (b *builder) selectList() ([]selected, error) {
 		keyIndex[key.identity] = i + 1
 	}
 	var list []selected
-	add := func(name string, e syntax.Expr) { list = append(list, selected{name, e, keyIndex[b.identity(e)] - 1}) }
+	add := func(name string, e syntax.Expr) {
+		list = append(list, selected{name, e, keyIndex[b.identity(e)] - 1, false})
+	}
 	namer := newNamer(b.source)
 	for _, item := range b.query.Select {
 		switch {
@@ -66,38 +70,56 @@ func (b *builder) selectList() ([]selected, error) {
 func (b *builder) star(keyIndex map[string]int) []selected {
 	var list []selected
 	for i, key := range b.keys {
-		list = append(list, selected{key.name, &syntax.Column{Name: key.name}, i})
+		list = append(list, selected{key.name, &syntax.Column{Name: key.name}, i, true})
 	}
 	for _, role := range []Role{Value, Headers, Header, Key} {
 		for _, column := range withRole(b.source.Columns, role) {
 			if keyIndex[syntax.Quote(column.Name)] == 0 {
-				list = append(list, selected{column.Name, &syntax.Column{Name: column.Name}, -1})
+				list = append(list, selected{column.Name, &syntax.Column{Name: column.Name}, -1, true})
 			}
 		}
 	}
 	return list
 }
 
-// addProject compiles the columns of the result. Those that target has too are fitted to its types, where that loses nothing.
-func (b *builder) addProject(list []selected, keys int, target []Column) ([]Column, error) {
-	step := &project{unary: unary{b.top}, keys: keys, first: len(b.slots)}
+// output is a selected column, compiled.
+type output struct {
+	selected
+	formula formula
+}
+
+// compileList compiles the SELECT list. Columns that target has too are fitted to its types, where that loses nothing.
+func (b *builder) compileList(target []Column) ([]output, error) {
+	list, err := b.selectList()
+	if err != nil {
+		return nil, err
+	}
+	outputs := make([]output, len(list))
 	for i, s := range list {
 		f, err := b.compileColumn(s, target)
 		if err != nil {
 			return nil, err
 		}
-		if f.Type.Contains(sqltype.Null) {
-			return nil, reason.Errorf(reason.Untyped, "the column %s is a NULL of no type: write CAST(NULL AS STRING), or another type", syntax.Quote(s.name))
+		if f.Type.Kind == sqltype.Null {
+			return nil, reason.Errorf(reason.Untyped, "%s is a NULL of no type: write CAST(NULL AS STRING), or another type", f.place)
 		}
-		column := Column{Name: s.name, Type: f.Type, Role: Value}
-		if i < keys {
+		outputs[i] = output{s, f}
+	}
+	return outputs, nil
+}
+
+func (b *builder) addProject(keys, values []output) ([]Column, error) {
+	step := &project{unary: unary{b.top}, keys: len(keys), first: len(b.slots)}
+	for i, o := range slices.Concat(keys, values) {
+		column := Column{Name: o.name, Type: o.formula.Type, Role: Value}
+		if i < len(keys) {
 			column.Role = Key
 		}
-		b.addSlot(s.name, f.Type)
-		step.formulas, step.columns = append(step.formulas, f), append(step.columns, column)
+		b.addSlot(column.Name, column.Type)
+		step.formulas, step.columns = append(step.formulas, o.formula), append(step.columns, column)
 	}
 	b.top = step
-	return step.columns, checkDistinct(step.columns)
+	return step.columns, checkColumns(step.columns)
 }
 
 func (b *builder) compileColumn(s selected, target []Column) (formula, error) {
@@ -120,53 +142,42 @@ func (b *builder) keyedResult(target []Column) ([]Column, error) {
 	if b.query.Limit != nil {
 		return nil, reason.Errorf(reason.Misplaced, "a query that writes to a stream runs until it is terminated: remove LIMIT")
 	}
-	list, err := b.selectList()
+	outputs, err := b.compileList(target)
 	if err != nil {
 		return nil, err
 	}
-	// Unknown columns come first among the faults, since a misspelt key is also a missing one.
-	for _, s := range list {
-		if _, err := b.compileColumn(s, target); err != nil {
-			return nil, err
-		}
-	}
-	for _, item := range b.query.Select {
-		if c, ok := item.Expr.(*syntax.Column); ok && !item.Star && isReserved(c.Name) && cmp.Or(item.Alias, c.Name) == c.Name {
-			return nil, reason.Errorf(reason.ReservedName, "every stream has its own %s: to keep this one, write %[1]s AS another_name", c.Name)
-		}
-	}
-	if list, err = b.keysFirst(list); err != nil {
-		return nil, err
-	}
-	return b.addProject(list, len(b.keys), target)
-}
-
-func (b *builder) keysFirst(list []selected) ([]selected, error) {
-	ordered := make([]selected, len(b.keys))
-	for _, s := range list {
+	var keys, values []output
+	for _, o := range outputs {
 		switch {
-		case s.key < 0:
-			ordered = append(ordered, s)
-		case ordered[s.key].expr != nil:
-			return nil, reason.Errorf(reason.KeySelectedTwice, "the key %s is selected twice: to copy it into the value, write AS_VALUE(%[1]s)", b.keys[s.key].identity)
+		case isReserved(o.name) && !o.star:
+			return nil, reason.Errorf(reason.ReservedName, "every stream has its own %s: to keep this one, write %s AS another_name", o.name, o.expr)
+		case o.key < 0:
+			values = append(values, o)
+		case b.keys[o.key].selected:
+			return nil, reason.Errorf(reason.KeySelectedTwice, "the key %s is selected twice: to copy it into the value, write AS_VALUE(%[1]s)", b.keys[o.key].identity)
 		default:
-			ordered[s.key] = s
+			keys, b.keys[o.key].selected = append(keys, o), true
 		}
 	}
-	if len(ordered) == len(b.keys) {
+	if len(values) == 0 {
 		return nil, reason.Errorf(reason.NoValueColumns, "the query selects only its key, so the records would have no value: add a column, or copy the key with AS_VALUE")
 	}
-	for i, key := range b.keys {
-		if ordered[i].expr == nil {
-			return nil, reason.Errorf(reason.KeyNotSelected, "a query that writes to a stream must select its whole key: add %s after SELECT", key.identity)
+	slices.SortFunc(keys, func(a, b output) int { return a.key - b.key })
+	return b.addProject(keys, values)
+}
+
+func (b *builder) checkKeySelected() error {
+	for _, key := range b.keys {
+		if !key.selected {
+			return reason.Errorf(reason.KeyNotSelected, "a query that writes to a stream must select its whole key: add %s after SELECT", key.identity)
 		}
 	}
-	return ordered, nil
+	return nil
 }
 
 func (b *builder) toSink(q *Query) (*Plan, error) {
 	columns, err := b.keyedResult(q.Sink.Columns)
-	if err != nil {
+	if err := cmp.Or(err, b.checkKeySelected()); err != nil {
 		return nil, err
 	}
 	for _, role := range []Role{Key, Value} {
@@ -197,11 +208,11 @@ func (b *builder) toClient() (*Plan, error) {
 	if b.query.Limit != nil {
 		compiled.Limit = *b.query.Limit
 	}
-	list, err := b.selectList()
+	list, err := b.compileList(nil)
 	if err != nil {
 		return nil, err
 	}
-	if compiled.Columns, err = b.addProject(list, 0, nil); err != nil {
+	if compiled.Columns, err = b.addProject(nil, list); err != nil {
 		return nil, err
 	}
 	compiled.root, compiled.width = &emit{unary{b.top}, len(b.slots) - len(list)}, len(b.slots)

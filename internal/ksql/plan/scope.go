@@ -55,6 +55,9 @@ func (r *relation) checkQualifier(qualifier string) error {
 	if qualifier == "" || qualifier == r.alias {
 		return nil
 	}
+	if qualifier == r.source.Name {
+		return reason.Errorf(reason.UnknownColumn, "%s has an alias in this query: write %s before the dot", syntax.Quote(qualifier), syntax.Quote(r.alias))
+	}
 	hint := "the query reads " + syntax.Quote(r.alias)
 	if slot, found := r.byName[qualifier]; found && r.slots[slot].Type.Kind == sqltype.Struct {
 		hint = "for a field of that column, write -> in place of the dot"
