@@ -26,12 +26,18 @@ public final class JdbcOracle {
 
         try (Connection db = DriverManager.getConnection(args[0], args[1], args[2]);
              ResultSet rows = db.createStatement().executeQuery("SELECT * FROM " + args[3] + " ORDER BY 1")) {
+            try (ResultSet tables = db.getMetaData().getTables(null, null, args[3], new String[] {"TABLE"})) {
+                while (tables.next()) {
+                    System.out.printf("table\t%s\t%s%n", tables.getString(1), tables.getString(2));
+                }
+            }
             ResultSetMetaData meta = rows.getMetaData();
             for (int row = 0; rows.next(); row++) {
                 for (int i = 1; i <= meta.getColumnCount(); i++) {
                     if (row == 0) {
-                        System.out.printf("column\t%s\t%s\t%s\t%d\t%d\t%b%n", meta.getColumnLabel(i), JDBCType.valueOf(meta.getColumnType(i)),
-                            meta.getColumnTypeName(i), meta.getPrecision(i), meta.getScale(i), meta.isNullable(i) != ResultSetMetaData.columnNoNulls);
+                        System.out.printf("column\t%s\t%s\t%s\t%d\t%d\t%b\t%b%n", meta.getColumnLabel(i), JDBCType.valueOf(meta.getColumnType(i)),
+                            meta.getColumnTypeName(i), meta.getPrecision(i), meta.getScale(i), meta.isNullable(i) != ResultSetMetaData.columnNoNulls,
+                            meta.isSigned(i));
                     }
                     for (int zone = 4; zone < args.length; zone++) {
                         java.util.Date time = time(rows, i, meta.getColumnType(i), args[zone]);

@@ -170,10 +170,20 @@ func TestConcurrentWriters(t *testing.T) {
 		conn := db.pg.Connect(t)
 		writers.Go(func() error { return write(t, conn, rand.New(rand.NewPCG(seed, 1))) })
 	}
+	configs := []config{inMode("incrementing"), inMode("timestamp"), {"mode": "timestamp+incrementing", "timestamp.column.name": "second"}}
+	followWriters(t, db.Database, configs, 900*time.Millisecond, &writers, func() []int64 {
+		rows, _ := db.pg.Connect(t).Query(t.Context(), "SELECT id FROM t ORDER BY id")
+		ids, err := pgx.CollectRows(rows, pgx.RowTo[int64])
+		rig.Must(t, err)
+		return ids
+	})
+}
+
+// followWriters restarts a source for each config until the writers have ended. Each must then have read just the committed ids.
+func followWriters(t *testing.T, db jdbctest.Database, configs []config, restartEvery time.Duration, writers *errgroup.Group, committed func() []int64) {
 	written := make(chan error, 1)
 	go func() { written <- writers.Wait() }()
 
-	configs := []config{inMode("incrementing"), inMode("timestamp"), {"mode": "timestamp+incrementing", "timestamp.column.name": "second"}}
 	runs, seen := make([]*plugintest.Run, len(configs)), make([][]int64, len(configs))
 	restart := func() {
 		for i, run := range runs {
@@ -186,13 +196,11 @@ func TestConcurrentWriters(t *testing.T) {
 		}
 	}
 	for restart(); len(written) == 0; restart() {
-		time.Sleep(900 * time.Millisecond)
+		time.Sleep(restartEvery)
 	}
 	rig.Must(t, <-written)
 
-	rows, _ := db.pg.Connect(t).Query(t.Context(), "SELECT id FROM t ORDER BY id")
-	want, err := pgx.CollectRows(rows, pgx.RowTo[int64])
-	rig.Must(t, err)
+	want := committed()
 	for i, run := range runs {
 		// A table this small is read in one batch, so not even a restart repeats a row.
 		got := slices.Concat(seen[i], jdbctest.IDs(run.AwaitRecords(len(want)-len(seen[i]))))

@@ -1,6 +1,6 @@
 //go:build integration
 
-// Package source_test runs the JDBC source on a real PostgreSQL server.
+// Package source_test runs the JDBC source on real PostgreSQL and MySQL servers.
 package source_test
 
 import (

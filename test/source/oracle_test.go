@@ -26,7 +26,8 @@ func askDriver(t *testing.T, args ...string) map[string][][]string {
 }
 
 // javaSchema is what Java's connector makes of a driver's report. It drops the types that are missing here, which we give as text.
-func javaSchema(jdbcType, precision, scale string) string {
+func javaSchema(column []string) string {
+	jdbcType, precision, scale := column[1], column[3], column[4]
 	bits, _ := strconv.Atoi(precision)
 	switch {
 	case jdbcType == "BIT" && bits > 8:
@@ -41,7 +42,8 @@ func javaSchema(jdbcType, precision, scale string) string {
 	}
 	if schema, mapped := map[string]string{
 		"BIT": "BOOLEAN", "BOOLEAN": "BOOLEAN", "TINYINT": "INT8", "SMALLINT": "INT16", "INTEGER": "INT32", "BIGINT": "INT64", "REAL": "FLOAT32",
-		"FLOAT": "FLOAT64", "DOUBLE": "FLOAT64", "BINARY": "BYTES", "BLOB": "BYTES", "DATE": "Date", "TIME": "Time", "TIMESTAMP": "Timestamp",
+		"FLOAT": "FLOAT64", "DOUBLE": "FLOAT64", "BINARY": "BYTES", "VARBINARY": "BYTES", "LONGVARBINARY": "BYTES",
+		"BLOB": "BYTES", "DATE": "Date", "TIME": "Time", "TIMESTAMP": "Timestamp",
 	}[jdbcType]; mapped {
 		return schema
 	}
@@ -60,13 +62,13 @@ func spell(s *data.Schema) string {
 }
 
 // compareColumns checks every field against the driver, but for the documented differences.
-func compareColumns(t *testing.T, schema *data.Schema, columns [][]string, differences map[string]string) {
+func compareColumns(t *testing.T, schema *data.Schema, columns [][]string, java func(column []string) string, differences map[string]string) {
 	if len(columns) != len(schema.Fields()) {
 		t.Fatalf("the driver reports %d columns of %d", len(columns), len(schema.Fields()))
 	}
 	for i, f := range schema.Fields() {
 		col := columns[i]
-		want := javaSchema(col[1], col[3], col[4])
+		want := java(col)
 		if ours, differs := differences[f.Name]; differs {
 			if ours == want {
 				t.Errorf("%s does not differ from Java", f.Name)
@@ -111,16 +113,21 @@ func TestAgainstPgjdbc(t *testing.T) {
 			t.Errorf("the partition is %v, and Java's order %v", members, java["partition"])
 		}
 	}
-	schema := records["UTC"][0].ValueSchema
-	compareColumns(t, schema, java["column"], nil)
-	if len(java["time"]) != len(zones)*(6*5+5*2+2) {
-		t.Fatalf("the driver gave %d times", len(java["time"]))
+	compareColumns(t, records["UTC"][0].ValueSchema, java["column"], javaSchema, nil)
+	compareTimes(t, records, java["time"], len(zones)*(6*5+5*2+2))
+}
+
+// compareTimes checks the records that were read in each zone against the driver's times.
+func compareTimes(t *testing.T, records map[string][]data.Record, times [][]string, atLeast int) {
+	if len(times) < atLeast {
+		t.Fatalf("the driver gave %d times", len(times))
 	}
-	for _, line := range java["time"] {
+	schema := records["UTC"][0].ValueSchema
+	for _, line := range times {
 		column, zone := line[0], line[1]
 		row, _ := strconv.Atoi(line[2])
 		want, _ := strconv.ParseInt(line[3], 10, 64)
-		if column == "time" || column == "timetz" { // Java's converters fail on a time outside the day
+		if schema.Fields()[schema.FieldIndex(column)].Schema.Logical() == data.LogicalTime { // Java's converters fail on a time outside the day
 			want = (want + data.MillisPerDay) % data.MillisPerDay
 		}
 		if got := records[zone][row].Value.Items()[schema.FieldIndex(column)].Int(); got != want {
@@ -139,7 +146,7 @@ func TestAgainstSQLiteJDBC(t *testing.T) {
 		`); INSERT INTO t VALUES (1, 1, 1, 1, 1.5, 1.5, 1.5, 1.5, 1.5, 'a', 'a', x'00', 0, 0, 0, 0)`)
 	rig.Must(t, err)
 	db := jdbctest.Database{T: t, Connection: config{"connection.url": "jdbc:sqlite:" + path}}
-	compareColumns(t, db.Start(nil).AwaitRecords(1)[0].ValueSchema, askDriver(t, "jdbc:sqlite:"+path, "", "", "t")["column"], map[string]string{
+	compareColumns(t, db.Start(nil).AwaitRecords(1)[0].ValueSchema, askDriver(t, "jdbc:sqlite:"+path, "", "", "t")["column"], javaSchema, map[string]string{
 		"id": "INT64", "SMALLINT": "INT64", "REAL": "FLOAT64", "TIME": "Time", "DATETIME": "Timestamp",
 	})
 }

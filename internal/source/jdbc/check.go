@@ -77,7 +77,7 @@ func (s *selection) missing(conn sqldb.Conn, all []sqldb.Listed) (faults plugin.
 		case !found && plugin.Nearest(name, known) != "":
 			faults.Add(whitelistKey, "there is no table %s; did you mean %s?", name, plugin.Nearest(name, known))
 		case !found:
-			faults.Add(whitelistKey, "there is no table %s: create it, or check its name, schema.pattern and the database in connection.url", name)
+			faults.Add(whitelistKey, "there is no table %s: create it, let the user select from it, or check its name, schema.pattern, catalog.pattern and the database in connection.url", name)
 		}
 	}
 	return faults

@@ -121,7 +121,7 @@ func (s *selection) find(ctx context.Context, conn sqldb.Conn) (wanted []sqldb.T
 		case !ok || other == id:
 		case taken:
 			return nil, nil, problemf(cmp.Or(s.key, whitelistKey),
-				"tables %s and %s would share a topic: leave one out, by its qualified name or with schema.pattern", other, id)
+				"tables %s and %s would share a topic: leave one out, by its qualified name or with schema.pattern (for MySQL, catalog.pattern)", other, id)
 		default:
 			byName[id.Name], wanted = id, append(wanted, id)
 		}

@@ -59,9 +59,11 @@ func (r typeRules) describe(t sqlType, col *sqldb.Column) {
 	}
 	switch t.base {
 	case "bit":
-		col.Kind = sqldb.KindInt8
+		if col.Kind = sqldb.KindInt8; r.booleans && t.size == 1 && r.mariaDriver {
+			col.Kind = sqldb.KindBool
+		}
 	case "tinyint":
-		if col.Kind = integer(sqldb.KindInt8); r.booleans && t.size == 1 && !t.unsigned {
+		if col.Kind = integer(sqldb.KindInt8); r.booleans && t.size == 1 && (!t.unsigned || r.mariaDriver) {
 			col.Kind = sqldb.KindBool
 		}
 	case "smallint":
@@ -77,7 +79,7 @@ func (r typeRules) describe(t sqlType, col *sqldb.Column) {
 	case "decimal":
 		col.Kind, col.Precision, col.Scale = sqldb.KindDecimal, int(t.size), t.scale
 	case "year":
-		if col.Kind = sqldb.KindInt16; r.yearIsDate {
+		if col.Kind = sqldb.KindInt32; r.yearIsDate {
 			col.Kind = sqldb.KindDate
 		}
 	case "date":

@@ -158,7 +158,7 @@ func testSelection(t *testing.T, db Database) {
 		INSERT INTO ab VALUES (1); INSERT INTO abc VALUES (2)`)
 	Expect(t, db.Start(Config{"table.whitelist": "abc"}), 2)
 	Expect(t, db.Start(Config{"table.blacklist": "abc"}), 1)
-	Expect(t, db.Start(Config{"table.include.list": `(public\.)?ab`}), 1)
+	Expect(t, db.Start(Config{"table.include.list": `(.*\.)?ab`}), 1)
 	Expect(t, db.Start(Config{"table.include.list": ".*", "table.exclude.list": ".*b"}), 2)
 	db.Exec("INSERT INTO ab VALUES (3)")
 	Expect(t, db.Start(Config{"table.types": "view", "validate.non.null": "false", "table.names.qualify": "false"}), 3)
@@ -217,7 +217,12 @@ func testMaskedQuery(t *testing.T, db Database) {
 func testOuterJoin(t *testing.T, db Database) {
 	db.Exec("CREATE TABLE a (id bigint NOT NULL PRIMARY KEY); CREATE TABLE b (id bigint, name text NOT NULL); INSERT INTO a VALUES (1)")
 	const from = " FROM a LEFT JOIN b ON a.id = b.id"
-	err := db.Start(Config{"topic.prefix": "q", "query": "SELECT a.id, name" + from}).AwaitFailure()
+	plain := db.Start(Config{"topic.prefix": "q", "query": "SELECT a.id, name" + from})
+	if db.SeesOuterJoins {
+		Expect(t, plain, 1)
+		return
+	}
+	err := plain.AwaitFailure()
 	const fix = `COALESCE("name", NULL) AS "name"`
 	if Mentions(t, err, fix); plugin.ClassOf(err, plugin.ClassOutage) != plugin.ClassFatal {
 		t.Errorf("%v is not fatal", err)

@@ -27,6 +27,8 @@ type Database struct {
 	Exec func(sql string)
 	// Interrupt makes it unusable until restore is called.
 	Interrupt func() (restore func())
+	// SeesOuterJoins says that it knows which columns an outer join can make NULL.
+	SeesOuterJoins bool
 }
 
 // Source configures a source that polls quickly. By default it reads by the column id.
