@@ -8,6 +8,7 @@ import (
 
 	"github.com/millrace-cdc/millrace/data"
 	"github.com/millrace-cdc/millrace/internal/java"
+	"github.com/millrace-cdc/millrace/internal/java/javamath"
 	"github.com/millrace-cdc/millrace/internal/ksql/sqltype"
 	"github.com/millrace-cdc/millrace/internal/ksql/sqlvalue"
 )
@@ -31,21 +32,21 @@ func mathFunctions() []*Function {
 
 		def("SQRT", "The square root of `x`.", ofDouble(math.Sqrt)),
 		def("CBRT", "The cube root of `x`.", ofDouble(math.Cbrt)),
-		def("EXP", "e to the power of `x`.", ofDouble(math.Exp)),
-		def("LN", "The natural logarithm of `x`.", ofDouble(math.Log)),
-		def("LOG", "The logarithm of `x`: the natural one, or to `base`.", ofDouble(math.Log), ofDoubles(logarithm, "base", "x")),
-		def("POWER", "`base` to the power of `exponent`.", ofDoubles(power, "base", "exponent")),
-		def("SIN", "The sine of `x` radians.", ofDouble(math.Sin)),
-		def("COS", "The cosine of `x` radians.", ofDouble(math.Cos)),
-		def("TAN", "The tangent of `x` radians.", ofDouble(math.Tan)),
-		def("COT", "The cotangent of `x` radians.", ofDouble(func(x float64) float64 { return 1 / math.Tan(x) })),
-		def("ASIN", "The angle in radians whose sine is `x`.", ofDouble(math.Asin)),
-		def("ACOS", "The angle in radians whose cosine is `x`.", ofDouble(math.Acos)),
-		def("ATAN", "The angle in radians whose tangent is `x`.", ofDouble(math.Atan)),
-		def("ATAN2", "The angle in radians from the x axis to the point (`x`, `y`).", ofDoubles(math.Atan2, "y", "x")),
-		def("SINH", "The hyperbolic sine of `x`.", ofDouble(math.Sinh)),
-		def("COSH", "The hyperbolic cosine of `x`.", ofDouble(math.Cosh)),
-		def("TANH", "The hyperbolic tangent of `x`.", ofDouble(math.Tanh)),
+		def("EXP", "e to the power of `x`.", ofDouble(javamath.Exp)),
+		def("LN", "The natural logarithm of `x`.", ofDouble(javamath.Log)),
+		def("LOG", "The logarithm of `x`: the natural one, or to `base`.", ofDouble(javamath.Log), ofDoubles(logarithm, "base", "x")),
+		def("POWER", "`base` to the power of `exponent`.", ofDoubles(javamath.Pow, "base", "exponent")),
+		def("SIN", "The sine of `x` radians.", ofDouble(javamath.Sin)),
+		def("COS", "The cosine of `x` radians.", ofDouble(javamath.Cos)),
+		def("TAN", "The tangent of `x` radians.", ofDouble(javamath.Tan)),
+		def("COT", "The cotangent of `x` radians.", ofDouble(func(x float64) float64 { return 1 / javamath.Tan(x) })),
+		def("ASIN", "The angle in radians whose sine is `x`.", ofDouble(javamath.Asin)),
+		def("ACOS", "The angle in radians whose cosine is `x`.", ofDouble(javamath.Acos)),
+		def("ATAN", "The angle in radians whose tangent is `x`.", ofDouble(javamath.Atan)),
+		def("ATAN2", "The angle in radians from the x axis to the point (`x`, `y`).", ofDoubles(javamath.Atan2, "y", "x")),
+		def("SINH", "The hyperbolic sine of `x`.", ofDouble(javamath.Sinh)),
+		def("COSH", "The hyperbolic cosine of `x`.", ofDouble(javamath.Cosh)),
+		def("TANH", "The hyperbolic tangent of `x`.", ofDouble(javamath.Tanh)),
 		def("DEGREES", "`x` radians in degrees.", ofDouble(func(x float64) float64 { return x * (1 / radiansPerDegree) })),
 		def("RADIANS", "`x` degrees in radians.", ofDouble(func(x float64) float64 { return x * radiansPerDegree })),
 		def("PI", "The double nearest to π.", sig(tDouble, nullary(func() data.Value { return data.Float64(math.Pi) }))),
@@ -75,14 +76,7 @@ func logarithm(base, x float64) float64 {
 	if base <= 0 || base == 1 {
 		return math.NaN()
 	}
-	return math.Log(x) / math.Log(base)
-}
-
-func power(base, exponent float64) float64 {
-	if math.Abs(base) == 1 && (math.IsNaN(exponent) || math.IsInf(exponent, 0)) {
-		return math.NaN() // Go gives 1
-	}
-	return math.Pow(base, exponent)
+	return javamath.Log(x) / javamath.Log(base)
 }
 
 func abs(v data.Value) data.Value {
@@ -211,8 +205,8 @@ func geoDistance(k *call) body {
 		if len(a) > 4 && a[4].IsNull() {
 			radius = km
 		}
-		haversine := func(degrees float64) float64 { return math.Pow(math.Sin(degrees*radiansPerDegree/2), 2) }
-		h := haversine(lat2-lat1) + haversine(lon2-lon1)*math.Cos(lat1*radiansPerDegree)*math.Cos(lat2*radiansPerDegree)
-		return data.Float64(2 * math.Asin(math.Sqrt(min(h, 1))) * radius), err
+		haversine := func(degrees float64) float64 { return javamath.Pow(javamath.Sin(degrees*radiansPerDegree/2), 2) }
+		h := haversine(lat2-lat1) + haversine(lon2-lon1)*javamath.Cos(lat1*radiansPerDegree)*javamath.Cos(lat2*radiansPerDegree)
+		return data.Float64(2 * javamath.Asin(math.Sqrt(min(h, 1))) * radius), err
 	}
 }
