@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
+	"maps"
 	"os"
 	"slices"
 	"strconv"
@@ -28,6 +29,7 @@ func (b *bench) run(name string) result {
 	defer b.Close()
 	s := scenarios()[name](b)
 	sides := map[string]side{"millrace": millraceSide(b, name), "peer": peerSide(b, s.peer)}
+	maps.Copy(sides, s.sides)
 	samples := map[string][]sample{}
 	ends := map[string][]float64{}
 	for round := range b.rounds + 1 {

@@ -25,17 +25,20 @@ type running struct {
 // millraceSide starts a process on default settings for each job.
 func millraceSide(b *bench, scenario string) side {
 	return func(t rig.T, j job) running {
-		config := rig.WorkerConfig{Worker: b.kafka.WorkerProps(t), Connectors: []rig.Props{j.connector}}
-		if b.profile {
-			config.Env = []string{"MILLRACE_CPU_PROFILE=" + outPath(t, scenario+".prof")}
-		}
-		worker := rig.StartMillraceWorker(t, config)
-		return running{worker: worker, processStart: worker.Started, stop: func() {
-			if code := worker.Stop(t); code != 0 {
-				t.Fatalf("millrace exited with code %d", code)
-			}
-		}}
+		return b.startMillrace(t, scenario, rig.WorkerConfig{Worker: b.kafka.WorkerProps(t), Connectors: []rig.Props{j.connector}})
 	}
+}
+
+func (b *bench) startMillrace(t rig.T, scenario string, config rig.WorkerConfig) running {
+	if b.profile {
+		config.Env = []string{"MILLRACE_CPU_PROFILE=" + outPath(t, scenario+".prof")}
+	}
+	worker := rig.StartMillraceWorker(t, config)
+	return running{worker: worker, processStart: worker.Started, stop: func() {
+		if code := worker.Stop(t); code != 0 {
+			t.Fatalf("millrace exited with code %d", code)
+		}
+	}}
 }
 
 // tunedProducer is the worker tuning of every peer that writes to Kafka.

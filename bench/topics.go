@@ -13,8 +13,10 @@ import (
 )
 
 // newTopic creates a topic of one partition, until t ends.
-func (b *bench) newTopic(t rig.T, topic string) {
-	b.kafka.CreateTopic(t, topic, 1)
+func (b *bench) newTopic(t rig.T, topic string) { b.newPartitionedTopic(t, topic, 1) }
+
+func (b *bench) newPartitionedTopic(t rig.T, topic string, partitions int32) {
+	b.kafka.CreateTopic(t, topic, partitions)
 	t.Cleanup(func() {
 		if _, err := b.kafka.Admin.DeleteTopic(context.Background(), topic); err != nil {
 			t.Logf("deleting topic %s: %v", topic, err)
