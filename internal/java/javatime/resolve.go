@@ -8,7 +8,7 @@ import (
 var (
 	errRange    = errors.New("a field of the date or time is out of range")
 	errConflict = errors.New("the fields of the date or time contradict each other")
-	errWeekYear = errors.New("Y is the year of a week, and needs w and a day of the week: write y for the year")
+	errWeekYear = errors.New("the letter Y is the year of a week, and needs w and a day of the week: write y for the year")
 )
 
 // Parsed is what a text said of a time.

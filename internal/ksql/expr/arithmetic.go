@@ -140,12 +140,11 @@ func decimalOperation(op syntax.Op, l, r *sqltype.Type) (*sqltype.Type, operatio
 	var f func(x, y data.Decimal) (data.Decimal, error)
 	switch op {
 	case syntax.Add:
-		whole, f = max(lWhole, rWhole)+1, func(x, y data.Decimal) (data.Decimal, error) { return sqlvalue.Add(x, y), nil }
+		whole, f = max(lWhole, rWhole)+1, exact(sqlvalue.Add)
 	case syntax.Subtract:
-		whole, f = max(lWhole, rWhole)+1, func(x, y data.Decimal) (data.Decimal, error) { return sqlvalue.Add(x, sqlvalue.Negate(y)), nil }
+		whole, f = max(lWhole, rWhole)+1, exact(func(x, y data.Decimal) data.Decimal { return sqlvalue.Add(x, sqlvalue.Negate(y)) })
 	case syntax.Multiply:
-		whole, scale = lWhole+rWhole+1, l.Scale+r.Scale
-		f = func(x, y data.Decimal) (data.Decimal, error) { return sqlvalue.Multiply(x, y), nil }
+		whole, scale, f = lWhole+rWhole+1, l.Scale+r.Scale, exact(sqlvalue.Multiply)
 	case syntax.Divide:
 		whole, scale = lWhole+r.Scale, max(6, l.Scale+r.Precision+1)
 		f = func(x, y data.Decimal) (data.Decimal, error) { return sqlvalue.Divide(x, y, int32(scale)) }
@@ -157,4 +156,9 @@ func decimalOperation(op syntax.Op, l, r *sqltype.Type) (*sqltype.Type, operatio
 		d, _ = sqlvalue.Rescale(d, int32(scale), sqlvalue.Down) // GREATEST and LEAST can give an operand of a lesser scale
 		return d.Value(), err
 	}
+}
+
+// exact adapts an operation that cannot fail.
+func exact(f func(x, y data.Decimal) data.Decimal) func(x, y data.Decimal) (data.Decimal, error) {
+	return func(x, y data.Decimal) (data.Decimal, error) { return f(x, y), nil }
 }

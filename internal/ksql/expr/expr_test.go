@@ -8,6 +8,7 @@ import (
 	"regexp"
 	"slices"
 	"strings"
+	"sync"
 	"testing"
 
 	"github.com/millrace-cdc/millrace/data"
@@ -249,4 +250,22 @@ func TestLikeAgreesWithRegularExpressions(t *testing.T) {
 			t.Fatalf("%q LIKE %q: got %v", text, pattern, got)
 		}
 	}
+}
+
+func TestPatternsFromRowsOnSeveralGoroutines(t *testing.T) {
+	s := &sample{names: []string{"PATTERN"}, types: []*sqltype.Type{sqltype.StringType}}
+	e := s.compile(t, "FORMAT_DATE('2024', PATTERN)")
+	var group sync.WaitGroup
+	for range 4 {
+		group.Go(func() {
+			c := expr.Context{Slab: new(data.Slab)}
+			for i := range 1000 {
+				prefix := fmt.Sprint(i%300, "/") // more than a call remembers
+				if got := e.Eval(&c, []data.Value{data.String(prefix + "yy")}); got.Text() != prefix+"24" {
+					t.Errorf("%syy: got %v", prefix, got)
+				}
+			}
+		})
+	}
+	group.Wait()
 }

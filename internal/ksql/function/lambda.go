@@ -108,6 +108,6 @@ func reduce(k *call) body {
 				break
 			}
 		}
-		return args[0], nil
+		return args[0], c.weigh(args[0])
 	}
 }
