@@ -38,6 +38,8 @@ type Database struct {
 	// NoInfinity says that floats are finite, NoBooleans that a created boolean is read as INT8,
 	// NoAstralNames that names stay within U+FFFF, and CaseSensitiveTables that a table's name is never folded.
 	NoInfinity, NoBooleans, NoAstralNames, CaseSensitiveTables bool
+	// NoEndOfDay says that a created column has no time 24:00, and ShortStrings that one holds 1 to 4000 bytes.
+	NoEndOfDay, ShortStrings bool
 }
 
 // Fixture is a test's view of a database.

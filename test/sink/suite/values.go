@@ -27,6 +27,14 @@ func extremes(db Database) map[*data.Schema][]data.Value {
 	if db.NoInfinity {
 		lowest = -math.MaxFloat64
 	}
+	times := []data.Value{data.Instant(data.MillisPerDay - 1), data.Instant(0), data.Instant(data.MillisPerDay)}
+	if db.NoEndOfDay {
+		times = times[:2]
+	}
+	shortest, longest := "", strings.Repeat("long", 5000)
+	if db.ShortStrings {
+		shortest, longest = " ", longest[:4000]
+	}
 	return map[*data.Schema][]data.Value{
 		of(data.TypeInt8):    {data.Int8(math.MinInt8), data.Int8(math.MaxInt8)},
 		of(data.TypeInt16):   {data.Int16(math.MinInt16), data.Int16(math.MaxInt16)},
@@ -35,12 +43,12 @@ func extremes(db Database) map[*data.Schema][]data.Value {
 		of(data.TypeFloat32): {data.Float32(0.1), data.Float32(-math.MaxFloat32), data.Float32(math.SmallestNonzeroFloat32)},
 		of(data.TypeFloat64): {data.Float64(lowest), data.Float64(0.1), data.Float64(math.MaxFloat64), data.Float64(math.SmallestNonzeroFloat64)},
 		of(data.TypeBoolean): {data.Bool(true), data.Bool(false)},
-		of(data.TypeString):  {data.String("it's \\ \"x\"\t\n\\N ü😀"), data.String(""), data.String("007"), data.String(strings.Repeat("long", 5000))},
-		of(data.TypeBytes):   {data.Bytes([]byte{0, 0xff, '\\', '\''}), data.Bytes(nil)},
+		of(data.TypeString):  {data.String("it's \\ \"x\"\t\n\\N ü😀"), data.String(shortest), data.String("007"), data.String(longest)},
+		of(data.TypeBytes):   {data.Bytes([]byte{0, 0xff, '\\', '\''}), data.Bytes([]byte(shortest))},
 
 		Optional(data.DecimalSpec(4)):  {Decimal("-0.0001"), Decimal("0.0000"), Decimal("10000.0000"), Decimal(widest), Decimal("-" + widest)},
 		Optional(data.DateSpec()):      {At("1969-12-31T00:00:00Z"), At("0001-01-01T00:00:00Z"), At("9999-12-31T00:00:00Z")},
-		Optional(data.TimeSpec()):      {data.Instant(data.MillisPerDay - 1), data.Instant(0), data.Instant(data.MillisPerDay)},
+		Optional(data.TimeSpec()):      times,
 		Optional(data.TimestampSpec()): {data.Instant(-1), At("0001-01-01T00:00:00Z"), At("9999-12-31T23:59:59.999Z")},
 	}
 }
