@@ -123,7 +123,9 @@ func (c *Client) call(ctx context.Context, method, path, accept string, body *en
 		request.SetBasicAuth(c.User, c.Password)
 	}
 	response, err := c.http.Do(request)
-	if err != nil {
+	if err != nil && ctx.Err() != nil {
+		return nil, errors.New("interrupted; a statement that was sent may have taken effect")
+	} else if err != nil {
 		return nil, fmt.Errorf("no SQL server answers at %s: %w; start one with millrace dev, or name another URL", c.url, errors.Unwrap(err))
 	}
 	if response.StatusCode == http.StatusOK {

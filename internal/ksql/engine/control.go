@@ -28,7 +28,8 @@ func (r *request) control(ctx context.Context, s *syntax.Control) (entity.Entity
 				return nil, err
 			}
 		}
-		return now.controlled(s, ids), nil
+		c := now.controlled(s, ids)
+		return c, r.notePositions(ctx, now, c)
 	})
 	if err == nil && s.Action == syntax.Resume {
 		err = r.inTurn(ctx, func(now *state) error { return r.revive(ctx, now, ids) })
@@ -65,6 +66,24 @@ func (s *state) controlled(statement *syntax.Control, ids []string) *change {
 	}
 	c.Command, c.Message = action+"/"+subject+"/execute", "Query "+action+"d."
 	return c
+}
+
+// notePositions puts the positions of the queries that a change pauses into it, since Kafka forgets those of a group that stays empty.
+func (r *request) notePositions(ctx context.Context, s *state, c *change) error {
+	for id, next := range c.Runs {
+		if next == nil || !next.Paused {
+			continue
+		}
+		committed, err := r.cluster.committed(ctx, next.Group, s.catalog.Queries[id].Inputs[0].Topic)
+		if err != nil {
+			return err
+		}
+		starts := offsets{}
+		maps.Copy(starts, next.Starts)
+		maps.Copy(starts, committed)
+		next.Starts = starts
+	}
+	return nil
 }
 
 // revive starts those of the queries again that have failed on this server.

@@ -30,6 +30,7 @@ const (
 	maxRaces = 20
 	// A new stream is compared with the last sampleRecords of its topic, from up to samplePartitions.
 	sampleRecords, samplePartitions = 100, 10
+	sampleBytes                     = 4 << 20
 	samplePatience                  = 10 * time.Second
 )
 
@@ -194,6 +195,7 @@ func (r *request) sample(ctx context.Context, source *plan.Source) []string {
 	return slices.Concat(format.Warnings(ctx, source.KeyPart(), r.settings.registry, samples), format.Warnings(ctx, source.ValuePart(), r.settings.registry, samples))
 }
 
+// newest may return some records with its error.
 func (r *request) newest(ctx context.Context, topic string) (samples []data.Origin, err error) {
 	ctx, cancel := context.WithTimeout(ctx, samplePatience)
 	defer cancel()
@@ -212,8 +214,12 @@ func (r *request) newest(ctx context.Context, topic string) (samples []data.Orig
 		return nil, err
 	}
 	defer tail.close()
+	size := 0
 	err = tail.each(ctx, func(o *data.Origin) error {
 		samples = append(samples, *o)
+		if size += len(o.Key) + len(o.Value); size > sampleBytes {
+			return ErrLimitReached
+		}
 		return nil
 	})
 	return samples, err

@@ -173,7 +173,9 @@ func (r *request) explain(ctx context.Context, s *syntax.Explain) (entity.Entity
 	}
 	d := explanationOf(p, syntax.Format(s.Statement))
 	d.Properties, _ = r.session.overrides()
-	return &entity.Explanation{Description: d}, nil
+	result := &entity.Explanation{Description: d}
+	result.Warn(p.Warnings...)
+	return result, nil
 }
 
 func explanationOf(p *plan.Plan, text string) entity.QueryDescription {

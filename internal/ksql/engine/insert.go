@@ -87,6 +87,9 @@ func (r *request) insertValues(ctx context.Context, s *syntax.InsertValues) erro
 	if err != nil {
 		return err
 	}
+	if r.origin.isApplied(r.state.Load()) {
+		return errApplied
+	}
 	effect, err := planner.Apply(ctx, s)
 	if err != nil {
 		return err

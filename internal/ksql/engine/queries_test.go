@@ -76,6 +76,19 @@ func TestAQueryThatNeverRanStartsWhereItsStatementSaid(t *testing.T) {
 	expect(t, kafka, "COPY", rows(2))
 }
 
+func TestAPausedQueryOutlastsItsGroup(t *testing.T) {
+	kafka, s := start(t, map[string]string{"offset.flush.interval.ms": "100"})
+	s.SQL(earliest + numbers + "INSERT INTO numbers (n) VALUES (1); CREATE STREAM copy AS SELECT n FROM numbers;")
+	s.AwaitSQL("DESCRIBE copy EXTENDED;", "| 0 | 0 | 1 | 1 | 0 |")
+	s.SQL("PAUSE ALL; INSERT INTO numbers (n) VALUES (2);")
+	groups, err := kafka.ListGroups(t.Context())
+	apitest.Must(t, err)
+	_, err = kafka.DeleteGroup(t.Context(), groups.Groups()[0])
+	apitest.Must(t, err)
+	s.SQL("RESUME ALL;")
+	expect(t, kafka, "COPY", rows(1, 2))
+}
+
 func TestOrderIsKeptOnAnyNumberOfCores(t *testing.T) {
 	kafka, s := start(t, map[string]string{"ksql.streams.num.stream.threads": "5"})
 	var all, odd []int

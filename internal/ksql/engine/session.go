@@ -63,7 +63,8 @@ func CheckProperty(written string) error {
 	if nearest := plugin.Nearest(name, effectiveProperties()); nearest != "" {
 		return fmt.Errorf("'%s' is not a property that a session can set; did you mean '%s'?", written, nearest)
 	}
-	return fmt.Errorf("'%.200s' is not a property that a session can set; SHOW PROPERTIES lists those, and the others belong in the worker's config", written)
+	return fmt.Errorf("'%.200s' is not a property that a session can set: put it in the worker's config, or use one of %s",
+		written, strings.Join(effectiveProperties(), ", "))
 }
 
 func checkValue(name, value string) error {

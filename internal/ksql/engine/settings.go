@@ -130,7 +130,10 @@ func declareUnsupported(o *plugin.Options) {
 	o.Ignore("servers share work through Kafka alone", "ksql.advertised.listener", "ksql.internal.listener")
 	o.Ignore("Java functions cannot be loaded", "ksql.extension.dir", "ksql.udfs.enabled")
 	o.Refuse("name the .sql file on the command line", "ksql.queries.file")
-	o.Refuse("use millrace.auth", "authentication.method", "ksql.authentication.plugin.class", "ksql.security.extension.class")
+	if o.Has(ServiceKey) { // other servers use this name too
+		o.Refuse("use millrace.auth", "authentication.method")
+	}
+	o.Refuse("use millrace.auth", "ksql.authentication.plugin.class", "ksql.security.extension.class")
 	o.Refuse("SQL uses the worker's own bootstrap.servers", clientPrefix+"bootstrap.servers",
 		clientPrefix+"producer.bootstrap.servers", clientPrefix+"consumer.bootstrap.servers", clientPrefix+"admin.bootstrap.servers")
 	o.Refuse("each query has a group of its own: remove it", clientPrefix+"consumer.group.id", clientPrefix+"consumer.group.instance.id")

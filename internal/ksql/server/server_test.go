@@ -2,10 +2,14 @@ package server_test
 
 import (
 	"bufio"
+	"crypto/tls"
+	"crypto/x509"
 	"encoding/base64"
 	"encoding/json"
 	"fmt"
 	"io"
+	"log/slog"
+	"net"
 	"net/http"
 	"os"
 	"path/filepath"
@@ -17,6 +21,7 @@ import (
 	"github.com/millrace-cdc/millrace/internal/api/apitest"
 	"github.com/millrace-cdc/millrace/internal/ksql/engine"
 	"github.com/millrace-cdc/millrace/internal/ksql/server/sqltest"
+	"github.com/millrace-cdc/millrace/internal/tlsconf/tlstest"
 	"github.com/millrace-cdc/millrace/plugin"
 )
 
@@ -161,6 +166,41 @@ func TestInsertsAreAcknowledgedAsTheyCome(t *testing.T) {
 	c.Expect(200, "POST /inserts-stream", "{\"target\":\"sacks\"}\n"+strings.Repeat("x", 1<<20+1), `"error_code":41300`)
 	c.Expect(400, "POST /inserts-stream", `{"target":"socks"}`, "SACKS")
 	s.Expect(400, "POST /inserts-stream", `{"target":"sacks"}`, `"error_code":40004`)
+}
+
+func TestHTTP2IsOfferedOverTLS(t *testing.T) {
+	authority := tlstest.NewAuthority(t, "ca")
+	identity := authority.Issue(t, "127.0.0.1")
+	_, s := start(t, map[string]string{
+		api.SQLListenersKey: "https://127.0.0.1:0", "listeners.https.ssl.keystore.type": "PEM",
+		"listeners.https.ssl.keystore.location": tlstest.File(t, identity.KeyPEM(t)+identity.CertPEM()),
+	})
+	roots := x509.NewCertPool()
+	roots.AddCert(authority.Cert)
+	transport := &http.Transport{TLSClientConfig: &tls.Config{RootCAs: roots}, ForceAttemptHTTP2: true}
+	defer transport.CloseIdleConnections()
+	s.HTTP = &http.Client{Transport: transport}
+	s.Expect(200, "POST /ksql", object{"ksql": sacks})
+	s.Expect(200, "POST /inserts-stream", "{\"target\":\"sacks\"}\n{\"kilos\":2}", `"status":"ok"`)
+}
+
+func TestAnUnchosenPortYields(t *testing.T) {
+	taken, err := net.Listen("tcp", "127.0.0.1:0")
+	apitest.Must(t, err)
+	defer taken.Close()
+	url := "http://" + taken.Addr().String()
+	settings := api.Declare(plugin.NewOptions(map[string]string{"listeners": "http://127.0.0.1:0", engine.ServiceKey: "a", api.SQLListenersKey: url}))
+	log := slog.New(slog.DiscardHandler)
+	if _, err := settings.Listen(log); err == nil || !strings.Contains(err.Error(), "in use") {
+		t.Fatalf("a port that is taken gave %v", err)
+	}
+	settings.LetSQLPortYield()
+	server, err := settings.Listen(log)
+	apitest.Must(t, err)
+	defer server.Close()
+	if got := server.SQLURL(); got == url || got == "" {
+		t.Errorf("it listens on %q", got)
+	}
 }
 
 func TestARequestCannotSetWhereClientsGo(t *testing.T) {

@@ -54,6 +54,9 @@ func (s *Shell) Run(ctx context.Context, name, script string) error {
 		pieces = append(pieces, rest)
 	}
 	for _, piece := range pieces {
+		if ctx.Err() != nil {
+			return errors.New("interrupted before the last statement")
+		}
 		statement, err := piece.Parse(s.Client.Variables)
 		where := name
 		if err == nil {

@@ -69,11 +69,8 @@ func (s *Shell) Interact(ctx context.Context, in *os.File, historyPath string) e
 func (s *Shell) runUntilInterrupted(ctx context.Context, input string) {
 	ctx, stop := signal.NotifyContext(ctx, os.Interrupt)
 	defer stop()
-	switch err := s.Run(ctx, "", input); {
-	case err != nil && ctx.Err() != nil:
-		fmt.Fprintln(s.Err, "\rInterrupted. A statement that was sent may have taken effect.")
-	case err != nil:
-		fmt.Fprintln(s.Err, "Error:", err)
+	if err := s.Run(ctx, "", input); err != nil {
+		fmt.Fprintln(s.Err, "\rError:", err)
 	}
 }
 
