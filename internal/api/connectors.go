@@ -171,7 +171,10 @@ func (s *service) resetTopics(r *http.Request) (reply, error) {
 	case !s.worker.Spec.AllowTopicsReset:
 		return reply{}, switchedOff("Topic tracking reset", "topic.tracking.allow.reset")
 	}
-	_ = s.worker.ResetTopics(r.PathValue("name")) // as in Connect, an unknown connector has none to forget
+	// As in Connect, an unknown connector has none to forget.
+	if err := s.worker.ResetTopics(r.Context(), r.PathValue("name")); err != nil && !errors.Is(err, worker.ErrNoConnector) {
+		return reply{}, err
+	}
 	return reply{code: http.StatusAccepted}, nil
 }
 

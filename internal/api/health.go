@@ -74,7 +74,7 @@ func (s *service) health(r *http.Request) (reply, error) {
 			}
 		}
 	}
-	if len(unwell) == 0 || s.lifetime.Err() != nil {
+	if len(unwell) == 0 || s.lifetime.Err() != nil || s.worker.Trouble() != nil {
 		return s.ready(r)
 	}
 	if more := len(unwell) - maxUnwellNamed; more > 0 {
@@ -91,6 +91,9 @@ func (s *service) live(*http.Request) (reply, error) {
 func (s *service) ready(*http.Request) (reply, error) {
 	if s.lifetime.Err() != nil {
 		return reply{code: http.StatusServiceUnavailable, body: workerHealth{"unhealthy", "Worker is shutting down."}}, nil
+	}
+	if err := s.worker.Trouble(); err != nil {
+		return reply{code: http.StatusServiceUnavailable, body: workerHealth{"starting", "Worker runs no tasks: " + err.Error()}}, nil
 	}
 	return ok(workerHealth{"healthy", readyMessage})
 }

@@ -55,7 +55,7 @@ func (s *service) setLogger(r *http.Request) (reply, error) {
 	case err != nil:
 		return reply{}, badRequest(err)
 	case strings.EqualFold(r.URL.Query().Get("scope"), "cluster"):
-		return reply{code: http.StatusNoContent}, nil
+		return reply{code: http.StatusNoContent}, s.worker.SetClusterLevel(r.Context(), r.PathValue("logger"), level.Text())
 	default:
 		return ok(names)
 	}

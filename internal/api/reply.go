@@ -86,6 +86,8 @@ func explain(r *http.Request, err error) statusError {
 		return errorf(http.StatusBadRequest, "Connector %s must be in the STOPPED state before its offsets change: stop it with PUT %s/stop", name, connectorPath(name))
 	case errors.Is(err, worker.ErrBadOffsets):
 		return badRequest(err)
+	case errors.Is(err, worker.ErrBusy):
+		return statusError{http.StatusConflict, err}
 	case errors.Is(err, worker.ErrClosed):
 		return statusError{http.StatusServiceUnavailable, err}
 	case errors.Is(err, context.DeadlineExceeded):

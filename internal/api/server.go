@@ -93,8 +93,8 @@ func (s *Server) urlOf(role role) string {
 	return ""
 }
 
-// workerID is the host and port that status replies name the worker by.
-func (s *Server) workerID() string {
+// WorkerID is the host and port that status replies name the worker by.
+func (s *Server) WorkerID() string {
 	advertised := s.settings.advertised
 	var l listener
 	for _, socket := range s.sockets {
@@ -111,7 +111,7 @@ func (s *Server) workerID() string {
 // Serve answers requests until ctx ends, and then gives those under way a moment to finish.
 // The metrics listener stays until [Server.Close], so that a worker is live while its tasks drain.
 func (s *Server) Serve(ctx context.Context, w *worker.Worker, levels *logging.Levels, version string) error {
-	service := &service{worker: w, levels: levels, log: s.log, version: version, workerID: s.workerID(), lifetime: ctx, queries: s.sql.Queries}
+	service := &service{worker: w, levels: levels, log: s.log, version: version, workerID: s.WorkerID(), lifetime: ctx, queries: s.sql.Queries}
 	failed := make(chan error, len(s.sockets))
 	for _, socket := range s.sockets {
 		if socket.role == sqlRole {

@@ -1,6 +1,7 @@
 package api
 
 import (
+	"cmp"
 	"net/http"
 	"strconv"
 
@@ -27,7 +28,7 @@ type taskStatus struct {
 }
 
 func (s *service) stateOf(status worker.Status) state {
-	return state{status.State, s.workerID, status.Explain(), s.version}
+	return state{status.State, cmp.Or(status.Worker, s.workerID), status.Explain(), s.version}
 }
 
 func (s *service) statusOf(info worker.Info) connectorStatus {

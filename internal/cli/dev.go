@@ -79,7 +79,7 @@ func (e *embedded) run(cmd *cobra.Command, given files, started func(addresses))
 	}
 	workerName := cmp.Or(e.workerPath, "worker")
 	// The broker writes to the data folder, so the configs are checked before its address is known.
-	if _, err := load(e.catalog, workerName, workerConfig, given); err != nil {
+	if _, err := load(spec.ReadWorker, e.catalog, workerName, workerConfig, given); err != nil {
 		return err
 	}
 
@@ -90,7 +90,7 @@ func (e *embedded) run(cmd *cobra.Command, given files, started func(addresses))
 	workerConfig["bootstrap.servers"] = kafka.Addr()
 	err = e.withRegistry(cmd.Context(), kafka.Addr(), log, func(registryURL string) error {
 		workerConfig[format.RegistryURLKey] = cmp.Or(workerConfig[format.RegistryURLKey], registryURL)
-		s, err := load(e.catalog, workerName, workerConfig, given)
+		s, err := load(spec.ReadWorker, e.catalog, workerName, workerConfig, given)
 		if err != nil {
 			return err
 		}

@@ -40,11 +40,14 @@ func (f *configFaults) add(path string, faults ...plugin.Fault) {
 	}
 }
 
+// workerReader reads the config of one kind of worker.
+type workerReader func(map[string]string, spec.Catalog, func(*plugin.Options)) (*spec.Worker, spec.Reading)
+
 // load checks all the configs, without connecting or writing, and reports all their faults at once.
-func load(catalog spec.Catalog, workerPath string, workerConfig map[string]string, given files) (*setup, error) {
+func load(read workerReader, catalog spec.Catalog, workerPath string, workerConfig map[string]string, given files) (*setup, error) {
 	s := &setup{}
 	var reading spec.Reading
-	s.worker, reading = spec.ReadWorker(workerConfig, catalog, func(o *plugin.Options) { s.api, s.sql = api.Declare(o), engine.Declare(o) })
+	s.worker, reading = read(workerConfig, catalog, func(o *plugin.Options) { s.api, s.sql = api.Declare(o), engine.Declare(o) })
 	s.notices = reading.Notices
 	var faults configFaults
 	faults.add(workerPath, reading.Faults...)

@@ -41,7 +41,7 @@ func rootCommand(catalog spec.Catalog) *cobra.Command {
 	root.SetFlagErrorFunc(func(cmd *cobra.Command, err error) error {
 		return fmt.Errorf("%w; see %s --help", err, cmd.CommandPath())
 	})
-	root.AddCommand(demoCommand(catalog), devCommand(catalog), standaloneCommand(catalog), sqlCommand(), topics.Command())
+	root.AddCommand(demoCommand(catalog), devCommand(catalog), standaloneCommand(catalog), distributedCommand(catalog), sqlCommand(), topics.Command())
 	return root
 }
 

@@ -1,24 +1,17 @@
 package cli
 
 import (
-	"context"
 	"errors"
 	"fmt"
-	"log/slog"
-	"os"
+	"io"
 	"path/filepath"
-	"sync"
 
 	"github.com/spf13/cobra"
 
-	"github.com/millrace-cdc/millrace/internal/api"
 	"github.com/millrace-cdc/millrace/internal/config"
-	"github.com/millrace-cdc/millrace/internal/ksql/engine"
-	sqlserver "github.com/millrace-cdc/millrace/internal/ksql/server"
 	"github.com/millrace-cdc/millrace/internal/logging"
 	"github.com/millrace-cdc/millrace/internal/store"
 	"github.com/millrace-cdc/millrace/internal/worker"
-	"github.com/millrace-cdc/millrace/internal/worker/health"
 	"github.com/millrace-cdc/millrace/internal/worker/spec"
 )
 
@@ -45,7 +38,7 @@ func standaloneCommand(catalog spec.Catalog) *cobra.Command {
 			if err != nil {
 				return err
 			}
-			s, err := load(catalog, args[0], workerConfig, files)
+			s, err := load(spec.ReadWorker, catalog, args[0], workerConfig, files)
 			if err != nil {
 				return err
 			}
@@ -55,85 +48,22 @@ func standaloneCommand(catalog spec.Catalog) *cobra.Command {
 	}
 }
 
-// run runs the worker and its REST API until ctx ends, and then drains. It calls started with the URLs of its APIs.
-func (s *setup) run(ctx context.Context, log *slog.Logger, levels *logging.Levels, started func(addresses)) error {
-	for _, notice := range s.notices {
-		log.Warn(notice.Key + " " + notice.Message)
-	}
+// startStandalone starts a worker on its files, which stay locked until they are closed.
+func (s *setup) startStandalone(cfg worker.Config, host string) (w *worker.Worker, files io.Closer, err error) {
 	offsetPath, err := filepath.Abs(s.worker.OffsetFile)
 	if err != nil {
-		return err
+		return nil, nil, err
 	}
 	offsets, err := store.OpenOffsetFile(offsetPath)
 	if err != nil {
-		return err
+		return nil, nil, err
 	}
-	defer offsets.Close()
-	connectors, err := store.OpenConnectorFile(offsetPath + ".connectors.json")
+	cfg.ID, cfg.Offsets = host+":"+offsetPath, offsets
+	if cfg.Connectors, err = store.OpenConnectorFile(offsetPath + ".connectors.json"); err == nil {
+		w, err = worker.Start(cfg, s.connectors)
+	}
 	if err != nil {
-		return err
+		return nil, nil, errors.Join(err, offsets.Close())
 	}
-	server, err := s.api.Listen(log)
-	if err != nil {
-		return err
-	}
-	defer server.Close()
-	host, err := os.Hostname()
-	if err != nil {
-		return err
-	}
-
-	w, err := worker.Start(worker.Config{Spec: s.worker, ID: host + ":" + offsetPath, Offsets: offsets, Connectors: connectors, Log: log}, s.connectors)
-	if err != nil {
-		return err
-	}
-	log.Info("Millrace "+version+" started", "rest", server.URL(), "connectors", len(w.Names()))
-	ctx, stop := context.WithCancel(ctx)
-	defer stop()
-	stopSQL := s.startSQL(ctx, stop, w, server)
-	// Tasks and the SQL server report their own outages. This tells a worker without any that its Kafka is out of reach.
-	greeting := health.Supervise(log, spec.DefaultRetryDelay, func(ctx context.Context, _ *health.Monitor) error {
-		if len(w.Names()) > 0 || s.sql != nil {
-			return nil
-		}
-		_, err := w.ClusterID(ctx)
-		return err
-	})
-	started(addresses{rest: server.URL(), sql: server.SQLURL()})
-
-	err = server.Serve(ctx, w, levels, version)
-	log.Info("stopping: delivering what was read")
-	health.Stop(ctx, greeting)
-	var stopping sync.WaitGroup
-	stopping.Go(w.Close)
-	err = errors.Join(err, stopSQL())
-	stopping.Wait()
-	log.Info("stopped")
-	return err
-}
-
-// startSQL starts the SQL server, if there is to be one. It calls stopWorker if a script fails, and the returned function then says why.
-func (s *setup) startSQL(ctx context.Context, stopWorker func(), w *worker.Worker, server *api.Server) (stop func() error) {
-	if s.sql == nil {
-		return func() error { return nil }
-	}
-	failure := make(chan error, 1)
-	sql := engine.Start(engine.Config{
-		Settings: s.sql, Worker: w, Version: version, URL: server.SQLURL(), Scripts: s.scripts,
-		ScriptFailed: func(err error) {
-			failure <- err
-			stopWorker()
-		},
-	})
-	server.SetSQL(sqlserver.New(ctx, sql, w.Log, version))
-	w.Log.Info("SQL server started", "url", server.SQLURL(), "service", sql.ServiceID())
-	return func() error {
-		sql.Close()
-		select {
-		case err := <-failure:
-			return err
-		default:
-			return nil
-		}
-	}
+	return w, offsets, nil
 }

@@ -34,6 +34,9 @@ func Pages(catalog spec.Catalog) map[string]string {
 		engine.Declare(o)
 	})
 	add("worker.md", "Worker", "\nThe worker also takes the [options of every Kafka client](kafka.md), such as `bootstrap.servers`.\n"+tables(without(reading.Definitions, admin)))
+	_, distributed := spec.ReadDistributedWorker(nil, catalog, func(*plugin.Options) {})
+	add("cluster.md", "Distributed worker", "\nThese are in addition to [the worker's options](worker.md).\n"+
+		tables(slices.DeleteFunc(distributed.Definitions, func(d plugin.Definition) bool { return d.Group != "Cluster" })))
 	add("kafka.md", "Kafka clients", "\n## Every client\n"+tables(admin)+
 		"\n## Producers\n"+tables(without(definitionsOf(func(o *plugin.Options) { kafka.Declare(o, kafka.Producer) }), admin))+
 		"\n## Consumers\n"+tables(without(definitionsOf(func(o *plugin.Options) { kafka.Declare(o, kafka.Consumer) }), admin)))

@@ -22,17 +22,11 @@ type OffsetFile struct {
 	lock *flock.Flock
 
 	mu      sync.Mutex
-	held    map[string]map[string]heldPosition // by connector, then partition ID
+	held    heldPositions
 	changes int
 
 	writing sync.Mutex
 	written int // the changes that are on disk
-}
-
-// heldPosition keeps the bytes, since Java finds a position by the exact bytes of its key.
-type heldPosition struct {
-	entry
-	position plugin.Position
 }
 
 // OpenOffsetFile locks the file against other workers and reads it. It may be absent, but not damaged.
@@ -63,13 +57,13 @@ func ReadOffsetFile(path string) (map[string]plugin.Positions, error) {
 	held, err := readOffsetFile(path)
 	all := map[string]plugin.Positions{}
 	for connector := range held {
-		all[connector] = positionsOf(held[connector])
+		all[connector] = held.of(connector)
 	}
 	return all, err
 }
 
-func readOffsetFile(path string) (map[string]map[string]heldPosition, error) {
-	held := map[string]map[string]heldPosition{}
+func readOffsetFile(path string) (heldPositions, error) {
+	held := heldPositions{}
 	file, err := os.ReadFile(path)
 	if errors.Is(err, fs.ErrNotExist) {
 		return held, nil
@@ -84,33 +78,17 @@ func readOffsetFile(path string) (map[string]map[string]heldPosition, error) {
 		return nil, damaged(err)
 	}
 	for _, e := range entries {
-		connector, position, err := decodePosition(e)
-		if err != nil {
+		if _, err := held.put(e); err != nil {
 			return nil, damaged(err)
 		}
-		if position.Offset.IsNull() {
-			continue
-		}
-		if held[connector] == nil {
-			held[connector] = map[string]heldPosition{}
-		}
-		held[connector][plugin.PartitionID(position.Partition)] = heldPosition{e, position}
 	}
 	return held, nil
-}
-
-func positionsOf(held map[string]heldPosition) plugin.Positions {
-	positions := make(plugin.Positions, len(held))
-	for id, h := range held {
-		positions[id] = h.position
-	}
-	return positions
 }
 
 // Load implements Offsets.
 func (f *OffsetFile) Load(_ context.Context, connector string) (plugin.Positions, error) {
 	f.mu.Lock()
-	positions, changes := positionsOf(f.held[connector]), f.changes
+	positions, changes := f.held.of(connector), f.changes
 	f.mu.Unlock()
 	// A source may confirm its start position to its database, so after a failed write that must reach the disk first.
 	return positions, plugin.Outage(f.writeUpTo(changes))
@@ -118,42 +96,28 @@ func (f *OffsetFile) Load(_ context.Context, connector string) (plugin.Positions
 
 // Save implements Offsets. A failed write is an outage, such as a full disk.
 func (f *OffsetFile) Save(_ context.Context, connector string, positions []plugin.Position) error {
-	updates := make([]heldPosition, len(positions))
-	for i, p := range positions {
-		var err error
-		if updates[i].entry, err = encodePosition(connector, p); err != nil {
-			return err
-		}
-		// Hold what a restart would read, so that a task sees the same either way.
-		if _, updates[i].position, err = decodePosition(updates[i].entry); err != nil {
-			return err
-		}
+	changes, err := f.apply(connector, positions)
+	if err != nil {
+		return err
 	}
-	return plugin.Outage(f.writeUpTo(f.apply(connector, updates)))
+	return plugin.Outage(f.writeUpTo(changes))
 }
 
-func (f *OffsetFile) apply(connector string, updates []heldPosition) (changes int) {
+func (f *OffsetFile) apply(connector string, positions []plugin.Position) (changes int, err error) {
 	f.mu.Lock()
 	defer f.mu.Unlock()
-	if f.held[connector] == nil {
-		f.held[connector] = map[string]heldPosition{}
-	}
-	held := f.held[connector]
-	for _, update := range updates {
-		id := plugin.PartitionID(update.position.Partition)
-		old, known := held[id]
-		if bytes.Equal(old.value, update.value) {
-			continue
+	entries, err := f.held.encode(connector, positions)
+	for _, e := range entries {
+		// Hold what a restart would read, so that a task sees the same either way.
+		changed, err := f.held.put(e)
+		if err != nil {
+			return 0, err
 		}
-		f.changes++
-		if known {
-			update.key = old.key
-		}
-		if held[id] = update; update.value == nil {
-			delete(held, id)
+		if changed {
+			f.changes++
 		}
 	}
-	return f.changes
+	return f.changes, err
 }
 
 // writeUpTo lets the tasks that wait behind one write share the next.

@@ -1,8 +1,9 @@
-// Package store keeps what a worker must remember: source positions, in the
-// formats of Kafka Connect, and the connectors that were made over REST.
+// Package store keeps what a worker must remember, in the formats of Kafka Connect: in
+// files for a standalone worker, and in the config, offset and status topics for a cluster.
 package store
 
 import (
+	"bytes"
 	"context"
 	"errors"
 	"fmt"
@@ -19,6 +20,56 @@ type Offsets interface {
 	Load(ctx context.Context, connector string) (plugin.Positions, error)
 	// Save returns once the positions are durable. A null offset forgets its partition.
 	Save(ctx context.Context, connector string, positions []plugin.Position) error
+}
+
+// ErrDamaged says that a stored position cannot be read. Starting without it could skip or repeat anything.
+var ErrDamaged = errors.New("a stored offset cannot be read")
+
+// heldPositions are stored positions, by connector and then by partition ID.
+type heldPositions map[string]map[string]heldPosition
+
+// heldPosition keeps the bytes, since Java finds a position by the exact bytes of its key.
+type heldPosition struct {
+	entry
+	position plugin.Position
+}
+
+func (h heldPositions) of(connector string) plugin.Positions {
+	positions := make(plugin.Positions, len(h[connector]))
+	for id, held := range h[connector] {
+		positions[id] = held.position
+	}
+	return positions
+}
+
+func (h heldPositions) put(e entry) (changed bool, err error) {
+	connector, position, err := decodePosition(e)
+	if err != nil {
+		return false, err
+	}
+	if h[connector] == nil {
+		h[connector] = map[string]heldPosition{}
+	}
+	id := plugin.PartitionID(position.Partition)
+	changed = !bytes.Equal(h[connector][id].value, e.value)
+	if h[connector][id] = (heldPosition{e, position}); position.Offset.IsNull() {
+		delete(h[connector], id)
+	}
+	return changed, nil
+}
+
+// encode gives positions the keys under which their partitions are held.
+func (h heldPositions) encode(connector string, positions []plugin.Position) (entries []entry, err error) {
+	entries = make([]entry, len(positions))
+	for i, p := range positions {
+		if entries[i], err = encodePosition(connector, p); err != nil {
+			return nil, err
+		}
+		if old, known := h[connector][plugin.PartitionID(p.Partition)]; known {
+			entries[i].key = old.key
+		}
+	}
+	return entries, nil
 }
 
 // encodePosition gives the key and value that Connect stores, in a file or a topic alike.

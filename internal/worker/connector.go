@@ -9,6 +9,7 @@ import (
 	"sync"
 	"time"
 
+	"github.com/millrace-cdc/millrace/internal/cluster"
 	"github.com/millrace-cdc/millrace/internal/config"
 	"github.com/millrace-cdc/millrace/internal/store"
 	"github.com/millrace-cdc/millrace/internal/worker/health"
@@ -35,6 +36,9 @@ type connector struct {
 	log         *slog.Logger
 	topics      *sync.Map // the names of the topics in use
 
+	// revision tells this config from the connector's others in a cluster.
+	revision int64
+
 	// arranging is held while tasks are stopped and started, which may take a while.
 	arranging sync.Mutex
 
@@ -42,9 +46,21 @@ type connector struct {
 	target  State
 	planner *health.Loop // nil when stopped
 	tasks   []task
+	// In a cluster, planning is the right to plan, and proposal the task configs that the planner here has made.
+	planning claim
+	proposal []map[string]string
+}
+
+// claim is the right to run some work on this worker. The zero claim is a standalone worker's, to everything.
+type claim struct {
+	unit  cluster.Unit
+	lease *cluster.Lease
+	// denied work is another worker's, or nobody's yet.
+	denied bool
 }
 
 type task struct {
+	claim
 	config plugin.TaskConfig
 	loop   *health.Loop // nil when paused
 	kept   *sync.Map    // see plugin.SourceHost
@@ -71,15 +87,6 @@ func (c *connector) logNotices() {
 	for _, notice := range c.reading.Notices {
 		c.log.Warn(notice.Key + " " + notice.Message)
 	}
-}
-
-// remember stores the connector with a target state.
-func (c *connector) remember(target State) error {
-	stored := store.Connector{Target: string(target)}
-	if c.trust == config.FromREST {
-		stored.Config = c.config
-	}
-	return c.worker.Connectors.Put(c.name, &stored)
 }
 
 func (c *connector) snapshot() (target State, planner *health.Loop, tasks []task) {
@@ -130,7 +137,7 @@ func (c *connector) plan(ctx context.Context, monitor *health.Monitor) error {
 				planned[i] = task{config: configs[i], redactor: redactor}
 			}
 			if ctx.Err() == nil {
-				c.arrange(func([]task) []task { return planned }, nil)
+				c.worker.herder.planned(c, planned)
 			}
 		}
 		if s.Source != nil {
@@ -168,7 +175,8 @@ func (c *connector) arrange(plan func([]task) []task, restart func(number int, t
 	next := make([]task, len(planned))
 	var stopping []*health.Loop
 	for i, t := range old {
-		goesOn := i < len(planned) && maps.Equal(t.config, planned[i].config) && (t.loop == nil || restart == nil || !restart(i, t))
+		goesOn := i < len(planned) && t.claim == planned[i].claim && maps.Equal(t.config, planned[i].config) &&
+			(t.loop == nil || restart == nil || !restart(i, t))
 		if goesOn {
 			next[i].kept = t.kept
 		}
@@ -185,9 +193,9 @@ func (c *connector) arrange(plan func([]task) []task, restart func(number int, t
 		if next[i].kept == nil {
 			next[i].kept = &sync.Map{}
 		}
-		next[i].config, next[i].redactor = planned[i].config, planned[i].redactor
-		if next[i].loop == nil && target == Running {
-			next[i].loop = c.startTask(i, next[i].config, next[i].kept)
+		next[i].claim, next[i].config, next[i].redactor = planned[i].claim, planned[i].config, planned[i].redactor
+		if next[i].loop == nil && target == Running && !next[i].denied {
+			next[i].loop = c.startTask(i, next[i])
 		}
 	}
 	c.update(func() { c.tasks = slices.Clip(next) })
@@ -202,16 +210,35 @@ func (c *connector) await(loops ...*health.Loop) {
 	}
 }
 
-func (c *connector) startTask(number int, taskConfig plugin.TaskConfig, kept *sync.Map) *health.Loop {
+// restart restarts what a request names of the work that runs here.
+func (c *connector) restart(r store.Restart) {
+	if _, planner, _ := c.snapshot(); r.Task == nil && planner != nil && (!r.OnlyFailed || planner.Report().Alarming()) {
+		c.stopPlanner()
+		c.start()
+	}
+	c.arrange(sameTasks, func(number int, t task) bool {
+		return r.Task != nil && *r.Task == number || r.IncludeTasks && (!r.OnlyFailed || t.loop.Report().Alarming())
+	})
+}
+
+func (c *connector) startTask(number int, t task) *health.Loop {
 	log := c.log.With("task", number)
 	log.Info("task starting")
 	return health.Supervise(log, c.spec.Errors.MaxRetryDelay, func(ctx context.Context, monitor *health.Monitor) error {
 		return c.withFreshSpec(func(s *spec.Connector, redactor config.Redactor) error {
+			offsets, done, err := c.worker.herder.offsets(ctx, c, s)
+			if err != nil {
+				return err
+			}
+			defer done()
 			task := pipeline.Task{
-				Worker: c.worker.Spec, Connector: s, Number: number, Config: taskConfig, Kept: kept,
-				Offsets: c.worker.Offsets, WorkerID: c.worker.ID,
+				Worker: c.worker.Spec, Connector: s, Number: number, Config: t.config, Kept: t.kept,
+				Offsets: offsets, WorkerID: c.worker.taskHome,
 				Monitor: monitor, Log: redactor.Logger(log), Redactor: redactor,
 				UseTopic: func(topic string) { c.topics.Store(topic, nil) },
+			}
+			if t.lease != nil {
+				task.Lease = t.lease
 			}
 			return task.Run(ctx)
 		})

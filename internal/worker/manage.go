@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"github.com/millrace-cdc/millrace/internal/config"
+	"github.com/millrace-cdc/millrace/internal/store"
 	"github.com/millrace-cdc/millrace/plugin"
 )
 
@@ -15,7 +16,7 @@ func (w *Worker) Create(ctx context.Context, raw map[string]string, target State
 		if old != nil {
 			return ErrExists
 		}
-		return w.replace(nil, raw, target)
+		return w.replace(ctx, nil, raw, target)
 	})
 }
 
@@ -23,7 +24,7 @@ func (w *Worker) Create(ctx context.Context, raw map[string]string, target State
 func (w *Worker) Put(ctx context.Context, raw map[string]string) (created bool, err error) {
 	err = w.change(ctx, strings.TrimSpace(raw["name"]), func(old *connector) error {
 		created = old == nil
-		return w.replace(old, raw, Running)
+		return w.replace(ctx, old, raw, Running)
 	})
 	return created, err
 }
@@ -39,7 +40,7 @@ func (w *Worker) Patch(ctx context.Context, name string, set map[string]string, 
 		if strings.TrimSpace(raw["name"]) != name {
 			return plugin.Faults{{Key: "name", Message: "cannot be changed: create a connector of the new name"}}
 		}
-		return w.replace(old, raw, Running)
+		return w.replace(ctx, old, raw, Running)
 	})
 }
 
@@ -60,7 +61,7 @@ func (w *Worker) prepare(old *connector, raw map[string]string, target State) *c
 	return c
 }
 
-func (w *Worker) replace(old *connector, raw map[string]string, target State) error {
+func (w *Worker) replace(ctx context.Context, old *connector, raw map[string]string, target State) error {
 	if old != nil {
 		target, _, _ = old.snapshot()
 	}
@@ -68,59 +69,35 @@ func (w *Worker) replace(old *connector, raw map[string]string, target State) er
 	if err := c.reading.Faults.Err(); err != nil {
 		return err
 	}
-	if err := c.remember(target); err != nil {
-		return err
-	}
-	if old != nil {
-		old.stop()
-		c.topics = old.topics
-	}
-	c.logNotices()
-	c.start()
-	w.register(c.name, c)
-	return nil
+	return w.herder.put(ctx, old, c)
 }
 
 // Delete stops and forgets a connector. As in Connect, its positions stay.
 func (w *Worker) Delete(ctx context.Context, name string) error {
 	return w.changeExisting(ctx, name, func(c *connector) error {
-		if err := w.Connectors.Put(name, nil); err != nil {
-			return err
+		err := w.herder.remove(ctx, c)
+		if err == nil {
+			c.log.Info("deleted")
 		}
-		c.stop()
-		w.register(name, nil)
-		c.log.Info("deleted")
-		return nil
+		return err
 	})
 }
 
 // SetTarget runs, pauses or stops a connector. A paused task has drained and holds no connection.
 func (w *Worker) SetTarget(ctx context.Context, name string, target State) error {
 	return w.changeExisting(ctx, name, func(c *connector) error {
-		if err := c.remember(target); err != nil {
-			return err
+		err := w.herder.setTarget(ctx, c, target)
+		if err == nil {
+			c.log.Info("now " + strings.ToLower(string(target)))
 		}
-		c.update(func() { c.target = target })
-		if target == Stopped {
-			c.stop()
-		} else {
-			c.arrange(sameTasks, nil)
-			c.start()
-		}
-		c.log.Info("now " + strings.ToLower(string(target)))
-		return nil
+		return err
 	})
 }
 
 // Restart restarts a connector's planning and, if asked, its tasks: all, or only what has failed.
 func (w *Worker) Restart(ctx context.Context, name string, includeTasks, onlyFailed bool) error {
 	return w.changeExisting(ctx, name, func(c *connector) error {
-		if _, planner, _ := c.snapshot(); planner != nil && (!onlyFailed || planner.Report().Alarming()) {
-			c.stopPlanner()
-			c.start()
-		}
-		c.arrange(sameTasks, func(_ int, t task) bool { return includeTasks && (!onlyFailed || t.loop.Report().Alarming()) })
-		return nil
+		return w.herder.restart(ctx, c, store.Restart{IncludeTasks: includeTasks, OnlyFailed: onlyFailed})
 	})
 }
 
@@ -130,7 +107,6 @@ func (w *Worker) RestartTask(ctx context.Context, name string, number int) error
 		if _, _, tasks := c.snapshot(); number < 0 || number >= len(tasks) {
 			return ErrNoTask
 		}
-		c.arrange(sameTasks, func(n int, _ task) bool { return n == number })
-		return nil
+		return w.herder.restart(ctx, c, store.Restart{Task: &number})
 	})
 }

@@ -28,11 +28,27 @@ func (w *Worker) Positions(ctx context.Context, name string) (positions []plugin
 		})
 		return positions, err
 	}
-	stored, err := w.Offsets.Load(ctx, name)
-	for _, id := range slices.Sorted(maps.Keys(stored)) {
-		positions = append(positions, plugin.Position{Partition: c.shownPartition(stored[id].Partition), Offset: stored[id].Offset})
-	}
+	err = c.withPositions(ctx, func(stored plugin.Positions, _ store.Offsets) error {
+		for _, id := range slices.Sorted(maps.Keys(stored)) {
+			positions = append(positions, plugin.Position{Partition: c.shownPartition(stored[id].Partition), Offset: stored[id].Offset})
+		}
+		return nil
+	})
 	return positions, err
+}
+
+// withPositions gives f a source's positions, damaged ones included: they are how an operator mends those.
+func (c *connector) withPositions(ctx context.Context, f func(plugin.Positions, store.Offsets) error) error {
+	offsets, done, err := c.worker.herder.offsets(ctx, c, c.spec)
+	if err != nil {
+		return c.reading.Redactor.Error(err)
+	}
+	defer done()
+	stored, err := offsets.Load(ctx, c.name)
+	if err != nil && !errors.Is(err, store.ErrDamaged) {
+		return c.reading.Redactor.Error(err)
+	}
+	return f(stored, offsets)
 }
 
 // shownPartition masks the passwords in a partition: some connectors put a whole connection string there.
@@ -82,11 +98,9 @@ func (w *Worker) AlterPositions(ctx context.Context, name string, positions []pl
 		if err != nil {
 			return err
 		}
-		stored, err := w.Offsets.Load(ctx, name)
-		if err != nil {
-			return err
-		}
-		return w.Offsets.Save(ctx, name, c.unmasked(positions, stored))
+		return c.withPositions(ctx, func(stored plugin.Positions, offsets store.Offsets) error {
+			return offsets.Save(ctx, name, c.unmasked(positions, stored))
+		})
 	})
 }
 
@@ -109,15 +123,13 @@ func (w *Worker) ResetPositions(ctx context.Context, name string) error {
 		if c.spec.Sink != nil {
 			return c.withGroup(ctx, func(ctx context.Context, g group) error { return g.delete(ctx) })
 		}
-		stored, err := w.Offsets.Load(ctx, name)
-		if err != nil {
-			return err
-		}
-		var forgotten []plugin.Position
-		for _, p := range stored {
-			forgotten = append(forgotten, plugin.Position{Partition: p.Partition})
-		}
-		return w.Offsets.Save(ctx, name, forgotten)
+		return c.withPositions(ctx, func(stored plugin.Positions, offsets store.Offsets) error {
+			var forgotten []plugin.Position
+			for _, p := range stored {
+				forgotten = append(forgotten, plugin.Position{Partition: p.Partition})
+			}
+			return offsets.Save(ctx, name, forgotten)
+		})
 	})
 }
 
@@ -125,6 +137,9 @@ func (w *Worker) changeStopped(ctx context.Context, name string, f func(*connect
 	return w.changeExisting(ctx, name, func(c *connector) error {
 		if target, _, _ := c.snapshot(); target != Stopped {
 			return ErrNotStopped
+		}
+		if err := w.herder.awaitStopped(ctx, c); err != nil {
+			return err
 		}
 		return f(c)
 	})

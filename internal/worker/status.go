@@ -3,10 +3,10 @@ package worker
 import (
 	"context"
 	"maps"
-	"slices"
 
 	"github.com/twmb/franz-go/pkg/kadm"
 
+	"github.com/millrace-cdc/millrace/internal/store"
 	"github.com/millrace-cdc/millrace/internal/worker/health"
 	"github.com/millrace-cdc/millrace/internal/worker/pipeline"
 	"github.com/millrace-cdc/millrace/plugin"
@@ -30,6 +30,8 @@ type TaskInfo struct {
 // Status is the state of a connector or task, with the report that explains it.
 type Status struct {
 	State State
+	// Worker names the worker that runs it, unless that is this one.
+	Worker string
 	health.Report
 }
 
@@ -51,16 +53,37 @@ func (w *Worker) Info(name string) (Info, error) {
 	if err != nil {
 		return Info{}, err
 	}
-	target, planner, tasks := c.snapshot()
-	info := Info{Name: name, Type: TypeOf(c.spec.Plugin), Config: maps.Clone(c.shownConfig()), Status: statusOf(planner, target)}
-	for _, t := range tasks {
+	info := Info{Name: name, Type: TypeOf(c.spec.Plugin), Config: maps.Clone(c.shownConfig())}
+	for subject, status := range c.statuses {
+		if status.State == Unassigned {
+			status = w.herder.elsewhere(subject)
+		}
+		if subject.Task == store.WholeConnector {
+			info.Status = status
+		} else {
+			info.Tasks = append(info.Tasks, TaskInfo{status})
+		}
+	}
+	return info, nil
+}
+
+// statuses yields the connector's own status, and then each task's. Work that does not run here is Unassigned.
+func (c *connector) statuses(yield func(store.Subject, Status) bool) {
+	c.mu.Lock()
+	target, planning, planner, tasks := c.target, c.planning, c.planner, c.tasks
+	c.mu.Unlock()
+	if !yield(store.Subject{Connector: c.name, Task: store.WholeConnector}, statusOf(planning, planner, target)) {
+		return
+	}
+	for i, t := range tasks {
 		state := Paused
 		if t.loop != nil {
 			state = Running
 		}
-		info.Tasks = append(info.Tasks, TaskInfo{statusOf(t.loop, state)})
+		if !yield(store.Subject{Connector: c.name, Task: i}, statusOf(t.claim, t.loop, state)) {
+			return
+		}
 	}
-	return info, nil
 }
 
 // TaskConfigs returns the configs of a connector's tasks, with their secrets masked.
@@ -90,7 +113,10 @@ func (w *Worker) All(yield func(Info) bool) {
 	}
 }
 
-func statusOf(loop *health.Loop, state State) Status {
+func statusOf(c claim, loop *health.Loop, state State) Status {
+	if c.denied {
+		return Status{State: Unassigned}
+	}
 	if loop == nil {
 		return Status{State: state}
 	}
@@ -98,30 +124,21 @@ func statusOf(loop *health.Loop, state State) Status {
 	if report.Alarming() {
 		state = Failed
 	}
-	return Status{state, report}
+	return Status{State: state, Report: report}
 }
 
-// Topics returns the topics that a connector has used since the worker started or the list was reset.
+// Topics returns the topics that a connector has used since the list was reset or a standalone worker started.
 func (w *Worker) Topics(name string) ([]string, error) {
 	c, err := w.find(name)
 	if err != nil {
 		return nil, err
 	}
-	topics := []string{}
-	for topic := range c.topics.Range {
-		topics = append(topics, topic.(string))
-	}
-	slices.Sort(topics)
-	return topics, nil
+	return append([]string{}, w.herder.topics(c)...), nil
 }
 
 // ResetTopics empties that list.
-func (w *Worker) ResetTopics(name string) error {
-	c, err := w.find(name)
-	if err == nil {
-		c.topics.Clear()
-	}
-	return err
+func (w *Worker) ResetTopics(ctx context.Context, name string) error {
+	return w.changeExisting(ctx, name, func(c *connector) error { return w.herder.resetTopics(ctx, c) })
 }
 
 // ClusterID asks the worker's Kafka for its id.

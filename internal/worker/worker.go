@@ -12,7 +12,6 @@ import (
 	"strings"
 	"sync"
 
-	"github.com/millrace-cdc/millrace/internal/config"
 	"github.com/millrace-cdc/millrace/internal/store"
 	"github.com/millrace-cdc/millrace/internal/worker/spec"
 )
@@ -25,6 +24,8 @@ var (
 	ErrNotStopped  = errors.New("the connector is not stopped")
 	ErrBadOffsets  = errors.New("the offsets are not valid")
 	ErrClosed      = errors.New("the worker is shutting down")
+	// ErrBusy says that the same request may succeed in a moment.
+	ErrBusy = errors.New("try again")
 )
 
 // State is a state of a connector or task, under Connect's name.
@@ -36,6 +37,8 @@ const (
 	Paused  State = "PAUSED"
 	Stopped State = "STOPPED"
 	Failed  State = "FAILED"
+	// Unassigned work waits for a worker of the cluster.
+	Unassigned State = "UNASSIGNED"
 )
 
 // ParseTarget reads an initial state. Empty is Running.
@@ -54,7 +57,8 @@ func ParseTarget(text string) (State, error) {
 type Config struct {
 	Spec *spec.Worker
 	// ID is the same whenever this worker runs, and differs between workers.
-	ID         string
+	ID string
+	// Offsets and Connectors are the stores of a standalone worker.
 	Offsets    store.Offsets
 	Connectors store.Connectors
 	Log        *slog.Logger
@@ -63,6 +67,9 @@ type Config struct {
 // Worker runs connectors. It is safe for concurrent use.
 type Worker struct {
 	Config
+	herder herder
+	// taskHome is in the identity that a sink task has in its consumer group.
+	taskHome string
 
 	mu         sync.Mutex
 	connectors map[string]*connector
@@ -71,63 +78,47 @@ type Worker struct {
 	turns map[string]chan struct{}
 }
 
-// FileConnector is a connector from the command line, whose config has been checked.
-type FileConnector struct {
-	Config map[string]string
-	Target State
+// A herder stores the changes that a worker is asked for, and decides where they take effect:
+// on this worker alone, or across a cluster. Each change returns once this worker shows it.
+type herder interface {
+	// refresh learns what others have changed of a connector.
+	refresh(ctx context.Context, name string) error
+	// put replaces old, which may be nil.
+	put(ctx context.Context, old, c *connector) error
+	remove(ctx context.Context, c *connector) error
+	setTarget(ctx context.Context, c *connector, target State) error
+	restart(ctx context.Context, c *connector, r store.Restart) error
+	// awaitStopped returns once no task of a stopped connector can write.
+	awaitStopped(ctx context.Context, c *connector) error
+
+	// planned takes the tasks that a connector's planner has made.
+	planned(c *connector, tasks []task)
+	// offsets returns where a source keeps its positions, until done is called.
+	offsets(ctx context.Context, c *connector, s *spec.Connector) (offsets store.Offsets, done func(), err error)
+	// elsewhere returns the status of work that does not run on this worker.
+	elsewhere(s store.Subject) Status
+	topics(c *connector) []string
+	resetTopics(ctx context.Context, c *connector) error
+
+	// trouble says why the worker can run nothing, if that is so.
+	trouble() error
+	// close stops every task.
+	close()
 }
 
-// Start runs the connectors from the command line, and those that were made over REST in earlier runs.
-// A file has the last word on its connector's config; a state that was asked for over REST stays.
-func Start(cfg Config, files []FileConnector) (*Worker, error) {
-	w := &Worker{Config: cfg, connectors: map[string]*connector{}, turns: map[string]chan struct{}{}}
-	stored := cfg.Connectors.All()
-	var starting []*connector
-	for _, file := range files {
-		c := w.newConnector(file.Config, config.FromFile, file.Target)
-		if old, known := stored[c.name]; known {
-			c.target = State(old.Target)
-			if old.Config != nil {
-				c.log.Warn("the file on the command line replaces the config that was set over REST")
-				if err := c.remember(c.target); err != nil {
-					return nil, err
-				}
-			}
-		}
-		delete(stored, c.name)
-		starting = append(starting, c)
-	}
-	for _, old := range stored {
-		if old.Config != nil {
-			starting = append(starting, w.newConnector(old.Config, config.FromREST, State(old.Target)))
-		}
-	}
-	for _, c := range starting {
-		w.connectors[c.name] = c
-		c.logNotices()
-		c.start()
-	}
-	return w, nil
+func newWorker(cfg Config) *Worker {
+	return &Worker{Config: cfg, taskHome: cfg.ID, connectors: map[string]*connector{}, turns: map[string]chan struct{}{}}
 }
+
+// Trouble says why the worker can run nothing for now, such as being out of its cluster's group.
+func (w *Worker) Trouble() error { return w.herder.trouble() }
 
 // Close stops every task, letting each deliver and store what it has read.
 func (w *Worker) Close() {
 	w.mu.Lock()
 	w.closed = true
-	names := slices.Concat(slices.Collect(maps.Keys(w.connectors)), slices.Collect(maps.Keys(w.turns)))
 	w.mu.Unlock()
-
-	var stopping sync.WaitGroup
-	for _, name := range names {
-		stopping.Go(func() {
-			done, _ := w.takeTurn(context.Background(), name) // it fails only with its context
-			defer done()
-			if c, err := w.find(name); err == nil {
-				c.stop()
-			}
-		})
-	}
-	stopping.Wait()
+	w.herder.close()
 }
 
 // Names returns the connectors' names, sorted.
@@ -188,11 +179,15 @@ func (w *Worker) change(ctx context.Context, name string, f func(*connector) err
 	}
 	defer done()
 	w.mu.Lock()
-	c, closed := w.connectors[name], w.closed
+	closed := w.closed
 	w.mu.Unlock()
 	if closed {
 		return ErrClosed
 	}
+	if err := w.herder.refresh(ctx, name); err != nil {
+		return err
+	}
+	c, _ := w.find(name)
 	return f(c)
 }
 

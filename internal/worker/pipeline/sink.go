@@ -37,7 +37,7 @@ func (t *Task) runSink(ctx context.Context) (err error) {
 	defer func() { err = cmp.Or(err, sink.Close()) }()
 
 	// A write that has begun may end after ctx, so that its offsets are committed.
-	finishing, abort := outlive(ctx, t.Worker.DrainTimeout)
+	finishing, abort := t.outlive(ctx, t.Worker.DrainTimeout)
 	defer abort(nil)
 	running, stop := context.WithCancelCause(ctx)
 	defer stop(nil)

@@ -160,6 +160,9 @@ func (w *writer) write(ctx context.Context, size int) error {
 
 // put gives a group to the sink. A write that hangs shows as an outage, which the next progress ends.
 func (w *writer) put(ctx context.Context, group []data.Record) error {
+	if err := w.task.mayWrite(); err != nil {
+		return err
+	}
 	alarm := time.AfterFunc(requestTimeout, func() {
 		w.task.Monitor.Outage(fmt.Errorf("a write has not ended within %s, and is still awaited: look for a lock or a slow statement at the destination", requestTimeout))
 	})

@@ -41,7 +41,7 @@ func (t *Task) runSource(ctx context.Context) error {
 	}
 	defer producer.close()
 
-	delivery, abort := outlive(ctx, t.Worker.DrainTimeout)
+	delivery, abort := t.outlive(ctx, t.Worker.DrainTimeout)
 	defer abort(nil)
 	preparing, stopPreparing := context.WithCancelCause(delivery)
 	defer stopPreparing(nil)
@@ -79,7 +79,7 @@ func (t *Task) read(ctx, preparing context.Context, stored plugin.Positions, out
 	limit := int64(encoders+2) * 2 * plugin.BatchBytes
 	e := &emitter{host: host{t}, stored: stored, out: out, reading: reading, stopReading: stopReading, room: semaphore.NewWeighted(limit), limit: limit, exact: true}
 
-	grace, endGrace := outlive(ctx, t.Worker.DrainTimeout/4)
+	grace, endGrace := t.outlive(ctx, t.Worker.DrainTimeout/4)
 	defer endGrace(nil)
 	defer context.AfterFunc(ctx, e.stopAtExactPosition)()
 	defer context.AfterFunc(grace, stopReading)()

@@ -25,7 +25,9 @@ func (c *confirmer) run(ctx context.Context, in <-chan *receipt) error {
 	c.safe = plugin.Positions{}
 	err := c.follow(ctx, in)
 	// What was acknowledged is safe whatever happened since.
-	return cmp.Or(err, c.store(context.WithoutCancel(ctx)))
+	ctx, release := c.task.leased(context.WithoutCancel(ctx))
+	defer release(nil)
+	return cmp.Or(err, c.store(ctx))
 }
 
 func (c *confirmer) follow(ctx context.Context, in <-chan *receipt) error {
@@ -90,6 +92,9 @@ func (c *confirmer) accept(ctx context.Context, r *receipt) error {
 }
 
 func (c *confirmer) store(ctx context.Context) error {
+	if err := c.task.mayWrite(); err != nil {
+		return err
+	}
 	if len(c.safe) > 0 {
 		if err := c.task.Offsets.Save(ctx, c.task.Connector.Name, slices.Collect(maps.Values(c.safe))); err != nil {
 			return err

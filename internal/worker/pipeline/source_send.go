@@ -98,6 +98,7 @@ func (s *sender) send(ctx context.Context, j *job) (r *receipt, stop error) {
 	r.outstanding.Store(int32(len(space.items) + 1))
 	unsent := len(space.items)
 	openTopic := func(name string) (*topic, error) { return s.openTopic(ctx, name) }
+	stop = s.task.mayWrite()
 	for i := 0; i < len(space.items) && stop == nil; i++ {
 		var record *kgo.Record
 		if record, stop = s.admit(ctx, j, i, openTopic); record == nil {

@@ -15,6 +15,7 @@ import (
 	"sync"
 	"time"
 
+	"github.com/twmb/franz-go/pkg/kerr"
 	"github.com/twmb/franz-go/pkg/kgo"
 
 	"github.com/millrace-cdc/millrace/internal/config"
@@ -40,8 +41,10 @@ type Task struct {
 	Config    plugin.TaskConfig
 	Kept      *sync.Map
 	Offsets   store.Offsets
-	// WorkerID is the same whenever this worker runs, and differs between workers.
+	// WorkerID is the same wherever and whenever this task runs, and differs between unrelated workers.
 	WorkerID string
+	// Lease is nil on a standalone worker.
+	Lease    Lease
 	Monitor  *health.Monitor
 	Log      *slog.Logger
 	Redactor config.Redactor
@@ -49,12 +52,48 @@ type Task struct {
 	UseTopic func(topic string)
 }
 
+// Lease is a task's right to write in a cluster, where another worker may get the task once it has ended.
+type Lease interface {
+	// Context ends with the lease.
+	Context() context.Context
+	// Check fails once it has ended, even if Context has yet to say so.
+	Check() error
+}
+
 // Run moves records until ctx ends or something goes wrong.
 func (t *Task) Run(ctx context.Context) error {
-	if t.Connector.Source != nil {
-		return t.runSource(ctx)
+	if err := t.mayWrite(); err != nil {
+		return err
 	}
-	return t.runSink(ctx)
+	run := t.runSink
+	if t.Connector.Source != nil {
+		run = t.runSource
+	}
+	ctx, release := t.leased(ctx)
+	defer release(nil)
+	err := run(ctx)
+	if t.Lease != nil && errors.Is(err, kerr.FencedInstanceID) { // the task's former holder has woken up, and is about to stop
+		err = plugin.Outage(err)
+	}
+	return cmp.Or(t.mayWrite(), err)
+}
+
+func (t *Task) mayWrite() error {
+	if t.Lease == nil {
+		return nil
+	}
+	return t.Lease.Check()
+}
+
+// leased returns a context that also ends with the lease.
+func (t *Task) leased(ctx context.Context) (context.Context, context.CancelCauseFunc) {
+	ctx, cancel := context.WithCancelCause(ctx)
+	if t.Lease != nil {
+		lease := t.Lease.Context()
+		stop := context.AfterFunc(lease, func() { cancel(context.Cause(lease)) })
+		context.AfterFunc(ctx, func() { stop() })
+	}
+	return ctx, cancel
 }
 
 // host is the part of a task that plugins see.
@@ -102,9 +141,9 @@ func Ask(ctx context.Context, client *kafka.Client, request func(context.Context
 
 var errDrainTimeout = errors.New("task.shutdown.graceful.timeout.ms passed with records on their way; they will be delivered again")
 
-// outlive returns a context that ends a while after ctx does, for finishing what was begun.
-func outlive(ctx context.Context, by time.Duration) (context.Context, context.CancelCauseFunc) {
-	later, cancel := context.WithCancelCause(context.WithoutCancel(ctx))
+// outlive returns a context that ends a while after ctx does, for finishing what was begun. It never outlives the lease.
+func (t *Task) outlive(ctx context.Context, by time.Duration) (context.Context, context.CancelCauseFunc) {
+	later, cancel := t.leased(context.WithoutCancel(ctx))
 	go func() {
 		select {
 		case <-later.Done():

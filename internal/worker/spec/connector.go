@@ -35,6 +35,8 @@ type Connector struct {
 	Clients    Clients
 	// Creation is how a source creates its topics, or nil to leave that to the broker.
 	Creation *TopicCreation
+	// OffsetTopic is where a source in a cluster keeps its positions, if not in the cluster's.
+	OffsetTopic string
 	// OwnTopics are those that a source keeps for itself, by name.
 	OwnTopics map[string]OwnTopic
 	// Topics or TopicPattern is what a sink reads.
@@ -64,7 +66,7 @@ func (w *Worker) ReadConnector(raw map[string]string, trust config.Trust) (*Conn
 		switch t := c.Plugin.(type) {
 		case plugin.SourceType:
 			c.Creation = declareTopicCreation(o.Group("Topic Creation"), w.CreateTopics)
-			declareGuarantee(o.Group("Exactly Once Support"))
+			c.declareGuarantee(o.Group("Exactly Once Support"), w.Cluster)
 			c.Source, c.TaskClass = t.New(o), t.TaskClass
 			c.OwnTopics = w.declareOwnTopics(o, c.Source, workerConfig.Config, trust)
 		case plugin.SinkType:
@@ -131,13 +133,19 @@ func (c *Connector) Reads(topic string) (bool, error) {
 	return slices.Contains(c.Topics, topic), nil
 }
 
-func declareGuarantee(o *plugin.Options) {
+func (c *Connector) declareGuarantee(o *plugin.Options, cluster *Cluster) {
 	if o.Choice("exactly.once.support", "requested", []string{"requested", "required"},
 		"`required` is refused: as in Connect, a standalone worker delivers at least once.") == "required" {
 		o.Fault("exactly.once.support", "needs a distributed worker: use requested to deliver at least once")
 	}
 	o.Ignore("a standalone worker uses no transactions", "transaction.boundary", "transaction.boundary.interval.ms")
-	o.Ignore("a standalone worker keeps positions in its offset file", "offsets.storage.topic")
+	if cluster == nil {
+		o.Ignore("a standalone worker keeps positions in its offset file", OffsetTopicKey)
+	} else if c.OffsetTopic = o.String(OffsetTopicKey, "", "A compacted topic for this connector's positions. The cluster's own topic keeps a copy."); c.OffsetTopic != "" {
+		if err := CheckTopic(c.OffsetTopic); err != nil {
+			o.Fault(OffsetTopicKey, "%v", err)
+		}
+	}
 }
 
 func declareLicence(o *plugin.Options) {

@@ -15,7 +15,9 @@ type Worker struct {
 	Catalog   Catalog
 	Providers config.Providers
 	// Admin configures the worker's own Kafka client.
-	Admin            *kafka.Settings
+	Admin *kafka.Settings
+	// A worker has an OffsetFile, or else is in a Cluster.
+	Cluster          *Cluster
 	OffsetFile       string
 	FlushInterval    time.Duration
 	DrainTimeout     time.Duration
@@ -53,11 +55,21 @@ func read(raw map[string]string, providers config.Providers, trust config.Trust,
 	return Reading{o.Definitions(), redactor.Faults(faults), redactor.Faults(notices), secrets, redactor, len(unresolved) > 0}
 }
 
-// ReadWorker reads a worker's config. declareMore declares the options that other parts of the program take from it.
+// ReadWorker reads a standalone worker's config. declareMore declares the options that other parts of the program take from it.
 func ReadWorker(raw map[string]string, catalog Catalog, declareMore func(*plugin.Options)) (*Worker, Reading) {
+	return readWorker(raw, catalog, (*Worker).declareStandalone, declareMore)
+}
+
+// ReadDistributedWorker is [ReadWorker] for a worker of a cluster.
+func ReadDistributedWorker(raw map[string]string, catalog Catalog, declareMore func(*plugin.Options)) (*Worker, Reading) {
+	return readWorker(raw, catalog, func(w *Worker, o *plugin.Options) { w.Cluster = declareCluster(o.Group("Cluster")) }, declareMore)
+}
+
+func readWorker(raw map[string]string, catalog Catalog, declareMode func(*Worker, *plugin.Options), declareMore func(*plugin.Options)) (*Worker, Reading) {
 	w := &Worker{Catalog: catalog, raw: raw, Providers: config.DeclareProviders(plugin.NewOptions(raw))}
 	reading := read(raw, w.Providers, config.FromFile, func(o *plugin.Options) {
 		w.declare(o.Group("Worker"))
+		declareMode(w, o.Group("Worker"))
 		declareMore(o)
 		w.declareClients(o.Group("Kafka clients"))
 	})
@@ -70,8 +82,6 @@ func (w *Worker) declare(o *plugin.Options) {
 	for _, part := range converterParts {
 		w.Catalog.declareConverter(o, part, part.workerDefault, part.workerTrait)
 	}
-	w.OffsetFile = o.String("offset.storage.file.filename", "", "The file that holds source positions, in the format of Connect's standalone worker. "+
-		"Connectors made over REST are kept beside it.", plugin.Required)
 	w.FlushInterval = o.Millis("offset.flush.interval.ms", time.Second, "How often positions and consumer offsets are stored. A crash repeats what came after.")
 	w.DrainTimeout = o.Millis("task.shutdown.graceful.timeout.ms", 10*time.Second, "How long a stopping task may take to deliver what it has read.")
 	w.CreateTopics = o.Bool("topic.creation.enable", true, "Whether sources may create topics with `topic.creation.*`.")
@@ -84,6 +94,11 @@ func (w *Worker) declare(o *plugin.Options) {
 	declareLicence(o)
 	o.Ignore("storing a position is waited for, not timed out", "offset.flush.timeout.ms")
 	o.Ignore("positions are always stored as Connect's JSON", "internal.key.converter", "internal.value.converter", "internal.key.converter.", "internal.value.converter.")
+}
+
+func (w *Worker) declareStandalone(o *plugin.Options) {
+	w.OffsetFile = o.String("offset.storage.file.filename", "", "The file that holds source positions, in the format of Connect's standalone worker. "+
+		"Connectors made over REST are kept beside it.", plugin.Required)
 	o.Ignore("it is for distributed workers", "group.id", "config.storage.", "offset.storage.topic", "offset.storage.partitions",
 		"offset.storage.replication.factor", "status.storage.")
 	if support := o.Choice("exactly.once.source.support", "disabled", []string{"disabled", "preparing", "enabled"},
