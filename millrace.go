@@ -36,6 +36,7 @@ func Plugins(extra ...plugin.Plugin) []plugin.Plugin {
 			dbz.Type(),
 			postgres.Type(),
 			jdbcsink.Type(),
+			jdbcsink.DebeziumType(),
 			jsonconv.Type(),
 			avro.Type(),
 			protobuf.Type(),
