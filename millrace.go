@@ -22,6 +22,7 @@ import (
 	"github.com/millrace-cdc/millrace/internal/source/mongodb/dbz"
 	"github.com/millrace-cdc/millrace/internal/source/mongodb/mongokafka"
 	mongotransforms "github.com/millrace-cdc/millrace/internal/source/mongodb/transforms"
+	"github.com/millrace-cdc/millrace/internal/source/mysql"
 	"github.com/millrace-cdc/millrace/internal/source/postgres"
 	"github.com/millrace-cdc/millrace/internal/transform"
 	"github.com/millrace-cdc/millrace/plugin"
@@ -33,6 +34,7 @@ func Plugins(extra ...plugin.Plugin) []plugin.Plugin {
 		[]plugin.Plugin{
 			jdbcsource.Type(),
 			mongokafka.Type(),
+			mysql.Type(),
 			dbz.Type(),
 			postgres.Type(),
 			jdbcsink.Type(),
