@@ -7,7 +7,7 @@ LINT_ENV := $(CACHE)/lint-$(firstword $(shell echo $(LINTERS) | cksum))
 # Much of an integration test is waiting for a server, so two packages overlap well.
 INTEGRATION := go test -tags integration -count=1 -p 2 -timeout 20m ./test/...
 
-.PHONY: build test lint integration couchbase-container golden docs bench
+.PHONY: build test lint integration couchbase-container golden docs bench conformance
 
 build:
 	CGO_ENABLED=0 go build -trimpath -o millrace ./cmd/millrace
@@ -22,6 +22,11 @@ lint: $(LINT_ENV)/.installed
 
 integration:
 	$(INTEGRATION)
+
+# KSQL_CASES is a folder of folders of ksqlDB's query cases. FAILURES=1 lists those that fail.
+KSQL_CASES ?= ../shared/ksql-cases
+conformance:
+	@go run ./internal/ksql/conformance $(if $(FAILURES),-failures) "$(KSQL_CASES)"
 
 # Needs Docker.
 couchbase-container:
