@@ -37,6 +37,7 @@ golden:
 
 docs:
 	go test -run TestOptionReferenceIsCurrent . -rewrite-docs
+	go test -run TestFunctionReferenceIsCurrent ./internal/ksql/function -rewrite-docs
 
 # BENCH=name,name picks scenarios; docs/performance.md has the other settings.
 bench:
