@@ -56,7 +56,9 @@ type peer struct {
 	worker rig.Props
 	// sources names the packages of test/java that it needs.
 	sources []string
-	heap    string
+	// classpath has more libraries, such as JDBC drivers.
+	classpath []string
+	heap      string
 }
 
 // A job is one run of a scenario, on either side.
