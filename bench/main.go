@@ -29,6 +29,8 @@ func scenarios() map[string]func(*bench) scenario {
 		"mongodb-snapshot": mongodbSnapshot,
 		"mongodb-stream":   mongodbStream,
 		"transforms":       transforms,
+		"sql-filter":       sqlFilter,
+		"sql-project":      sqlProject,
 		"avro":             avro,
 	}
 }
