@@ -7,7 +7,7 @@ LINT_ENV := $(CACHE)/lint-$(firstword $(shell echo $(LINTERS) | cksum))
 # Much of an integration test is waiting for a server, so two packages overlap well.
 INTEGRATION := go test -tags integration -count=1 -p 2 -timeout 20m ./test/...
 
-.PHONY: build test lint integration couchbase-container golden docs bench conformance
+.PHONY: build test lint integration couchbase-container sqlserver-container oracle-container golden docs bench conformance
 
 build:
 	CGO_ENABLED=0 go build -trimpath -o millrace ./cmd/millrace
@@ -28,9 +28,9 @@ KSQL_CASES ?= ../shared/ksql-cases
 conformance:
 	@go run ./internal/ksql/conformance $(if $(FAILURES),-failures) "$(KSQL_CASES)"
 
-# Needs Docker.
-couchbase-container:
-	test/couchbase/container.sh
+# These need Docker.
+couchbase-container sqlserver-container oracle-container:
+	test/$(@:-container=)/container.sh
 
 golden:
 	MILLRACE_GOLDEN=1 $(INTEGRATION)
