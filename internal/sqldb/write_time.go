@@ -49,18 +49,17 @@ func (c WriteClock) MomentOf(f Input, v data.Value) (Moment, error) {
 
 // fromReading reads a count that a clock showed, in the Gregorian calendar.
 func (c WriteClock) fromReading(f Input, v data.Value) (Moment, error) {
-	if !v.Kind().IsInt() {
+	switch counted := v.Kind().IsInt(); {
+	case f.Temporal == data.LogicalTime && (!counted || v.Int() < 0 || v.Int() > int64(24*time.Hour/f.Tick)):
+		return Moment{}, errors.New("the time is not within a day; make the column an interval or a number")
+	case !counted:
 		return Moment{}, Mismatch(v)
-	}
-	if f.Temporal == data.LogicalDate {
+	case f.Temporal == data.LogicalDate:
 		if v.Int() != int64(int32(v.Int())) {
 			return Moment{}, ErrRange
 		}
 		day := time.Unix(v.Int()*secondsPerDay, 0).UTC()
 		return Moment{Logical: data.LogicalDate, Instant: day, Wall: day}, nil
-	}
-	if f.Temporal == data.LogicalTime && (v.Int() < 0 || v.Int() > int64(24*time.Hour/f.Tick)) {
-		return Moment{}, errors.New("the time is not within a day; make the column an interval or a number")
 	}
 	wall, err := fromTicks(v, f.Tick)
 	return c.showing(f.Temporal, wall), err

@@ -34,6 +34,20 @@ func (t target) countsAsNumber() bool {
 	return t.Column != nil && t.Kind >= sqldb.KindBool && t.Kind <= sqldb.KindDecimal
 }
 
+// item returns the target of an array's items, as far as the name of its type tells.
+func (t target) item() target {
+	switch {
+	case t.typeHas("text") || t.typeHas("char"):
+		return target{Column: &sqldb.Column{Kind: sqldb.KindText}}
+	case t.typeHas("bigint") || t.typeHas("integer") || t.typeHas("numeric"):
+		return target{Column: &sqldb.Column{Kind: sqldb.KindNumeric}}
+	case t.typeHas("bytea"):
+		return target{Column: &sqldb.Column{Kind: sqldb.KindBytes}}
+	default:
+		return target{}
+	}
+}
+
 // conversionOf plans a field's way to a column.
 func (c *config) conversionOf(f field, to target) conversion {
 	var v conversion
@@ -41,7 +55,7 @@ func (c *config) conversionOf(f field, to target) conversion {
 	case (t == data.TypeInt64 || t == data.TypeString) && f.schema.Logical() == data.NotLogical && slices.Contains(c.tickFields, f.name):
 		v.Input = sqldb.Input{Schema: f.schema, Temporal: data.LogicalTimestamp, Tick: c.tick}
 	case t == data.TypeArray && to.array && (to.Column != nil || !isSchemaless(f.schema)):
-		v = c.arrayConversion(f.schema)
+		v = c.arrayConversion(f.schema, to)
 	default:
 		v = c.valueConversion(f.schema, to)
 	}
@@ -82,11 +96,11 @@ func converted(from *data.Schema, spec data.Spec, in sqldb.Input, fit sqldb.Fit)
 }
 
 // arrayConversion converts each item. The input tells of the items too. An array of other containers is JSON.
-func (c *config) arrayConversion(s *data.Schema) conversion {
+func (c *config) arrayConversion(s *data.Schema, to target) conversion {
 	if !s.Elem().Type().IsPrimitive() && !isScalarStruct(s.Elem()) {
 		return c.valueConversion(s, target{})
 	}
-	item := c.valueConversion(s.Elem(), target{})
+	item := c.valueConversion(s.Elem(), to.item())
 	if item.fit == nil {
 		item.Schema = s
 		return item

@@ -12,6 +12,10 @@ import (
 
 const timePrefix = "io.debezium.time."
 
+// PostgreSQL's infinite dates, whose counts have overflowed. Its infinite timestamps
+// come as the ends of an int64 or, whatever the unit, as the driver's milliseconds.
+const infiniteDay, negativeInfiniteDay = -2_147_472_692, -2_147_472_691
+
 // timeConversion knows Debezium's dates, times and durations, by their names without the prefix.
 func timeConversion(name string, s *data.Schema, to target) (v conversion, known bool) {
 	tick := time.Millisecond
@@ -54,11 +58,27 @@ func timeConversion(name string, s *data.Schema, to target) (v conversion, known
 		in.Tick = 24 * time.Hour
 	}
 	return conversion{in, func(v data.Value) (data.Value, error) {
-		if n := v.Int(); n == sqldb.InfinityMillis || n == sqldb.NegativeInfinityMillis { // in any unit
-			return data.Instant(n), nil
+		switch n := v.Int(); {
+		case in.Temporal == data.LogicalTime && (n < 0 || n > int64(24*time.Hour/tick)):
+			return elapsed(n, tick), nil
+		case n == sqldb.InfinityMillis || n == math.MaxInt64 || in.Temporal == data.LogicalDate && n == infiniteDay:
+			return data.Instant(sqldb.InfinityMillis), nil
+		case n == sqldb.NegativeInfinityMillis || n == math.MinInt64 || in.Temporal == data.LogicalDate && n == negativeInfiniteDay:
+			return data.Instant(sqldb.NegativeInfinityMillis), nil
+		default:
+			return v, nil
 		}
-		return v, nil
 	}}, isCount
+}
+
+// elapsed gives a time outside the day as MySQL writes it, whose columns alone hold one.
+func elapsed(count int64, tick time.Duration) data.Value {
+	sign, size, perSecond := "", uint64(count), uint64(time.Second/tick)
+	if count < 0 {
+		sign, size = "-", -size
+	}
+	seconds := size / perSecond
+	return data.String(fmt.Sprintf("%s%02d:%02d:%02d.%09d", sign, seconds/3600, seconds/60%60, seconds%60, size%perSecond*uint64(tick)))
 }
 
 func duration(tick time.Duration) sqldb.Fit {

@@ -122,7 +122,7 @@ func (c *config) declareWrites(o *plugin.Options) {
 	c.declareBatchSize(o, 3000)
 	o.Ignore("an outage is retried until it ends, and a record that the database refuses is not sent again", "max.retries", "retry.backoff.ms")
 	o.Ignore("errors never show a row's contents", "trim.sensitive.log")
-	o.Ignore("it concerns SQL Server only", "mssql.use.merge.holdlock")
+	o.Ignore("SQL Server's upserts always hold their keys' locks", "mssql.use.merge.holdlock")
 }
 
 func operationOf(mode string) sqldb.Op {

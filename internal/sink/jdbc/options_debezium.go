@@ -58,7 +58,7 @@ func (c *config) declareDebeziumDatabase(o *plugin.Options) {
 
 	o.Ignore("rows always travel in sets", "dialect.postgres.unnest.insert.enabled")
 	o.Ignore("a value is cast to its column's own type, in whichever schema that is", "dialect.postgres.postgis.schema")
-	o.Ignore("an identity column always takes the record's value", "dialect.sqlserver.identity.insert")
+	o.Ignore("a new row's identity column always takes the record's value", "dialect.sqlserver.identity.insert")
 	o.Refuse("StarRocks is not supported: remove it", "dialect.starrocks.catalog.name")
 }
 

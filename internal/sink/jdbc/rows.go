@@ -43,7 +43,7 @@ func (m *rowMaker) add(ctx context.Context, p *plan, e *event, r *data.Record) e
 	if err != nil || s == nil {
 		return err
 	}
-	m.fragile = m.fragile || r.Partial || s != p.shape
+	m.fragile = m.fragile || r.Partial || s != p.shape || s.patching
 	switch {
 	case e.before.schema != nil:
 		err = m.leaveOldKey(p, s, e.before)

@@ -2,6 +2,7 @@ package suite
 
 import (
 	"fmt"
+	"testing"
 
 	"github.com/millrace-cdc/millrace/data"
 	"github.com/millrace-cdc/millrace/internal/debezium/unavailable"
@@ -12,14 +13,19 @@ import (
 // Debezium opens a task of the sink under Debezium's names.
 func (f Fixture) Debezium(configs ...Props) plugin.SinkTask {
 	f.Helper()
+	return openDebezium(f, f.Props, configs...)
+}
+
+func openDebezium(t testing.TB, confluent Props, configs ...Props) plugin.SinkTask {
+	t.Helper()
 	connection := Props{}
-	for key, value := range f.Props {
+	for key, value := range confluent {
 		if key == "connection.user" {
 			key = "connection.username"
 		}
 		connection[key] = value
 	}
-	return Open(f, Configure(f, jdbc.DebeziumType(), append([]Props{connection}, configs...)...))
+	return Open(t, Configure(t, jdbc.DebeziumType(), append([]Props{connection}, configs...)...))
 }
 
 // Named returns the optional schema of one of Debezium's types, with a struct's fields as [Struct] takes them.
