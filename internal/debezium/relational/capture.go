@@ -118,6 +118,8 @@ func (c *Capture) emit(ctx context.Context, batch *plugin.Batch, at Checkpoint) 
 	if at.Offset == nil {
 		return c.host.Emit(ctx, batch)
 	}
+	// The whole offset may hold keys of rows, which no error shows.
+	batch.Locate = func(int) plugin.Position { return plugin.Position{Partition: c.partition, Offset: data.Map(at.Offset)} }
 	const sharedMembers = 16
 	members := append(make([]data.Value, 0, len(at.Offset)+sharedMembers), at.Offset...)
 	if c.transactions != nil {

@@ -94,7 +94,7 @@ func (r *relation) decode(t *table, cells []cell, old bool, slab *data.Slab) rel
 			if !t.decode(&row, i, c.text, slab) && len(r.labels) < maxLabels && !slices.Contains(r.labels, string(c.text)) {
 				r.labels, r.table = append(r.labels, string(c.text)), nil
 			}
-		case t.Columns[i].Spec.Optional:
+		case !t.shape[i].notNull:
 		case c.kind == unchangedCell || old && !t.shape[i].identity || slices.Contains(r.nullable, t.shape[i].name):
 			row.Values[i] = t.filler(i)
 		default: // The column became NOT NULL after this change.

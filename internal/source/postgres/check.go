@@ -67,13 +67,13 @@ func (s *source) checkStream(ctx context.Context, c *session, found *findings) (
 		return nil, err
 	}
 	faults = append(faults, s.planPublishing(found, may).faults...)
-	replication, err := s.openReplication(ctx)
-	if err == nil {
+	switch replication, err := s.openReplication(ctx); {
+	case err == nil:
 		replication.close()
-	} else if len(faults) > 0 && plugin.ClassOf(err, plugin.ClassFatal) == plugin.ClassOutage {
-		err = nil // With wal_level=minimal, for one, the server takes no such connection.
+	case len(faults) == 0 || plugin.ClassOf(err, plugin.ClassFatal) != plugin.ClassOutage: // With wal_level=minimal, the server takes no such connection.
+		return asFault(faults, userKey, err)
 	}
-	return faults, err
+	return faults, nil
 }
 
 func (s *source) checkReading(found *findings) (faults plugin.Faults) {

@@ -147,7 +147,7 @@ func (t *table) decode(row *relational.Row, i int, text []byte, slab *data.Slab)
 // filler returns what Debezium puts in a field of which there is no value.
 func (t *table) filler(i int) data.Value {
 	switch spec := &t.Columns[i].Spec; {
-	case spec.Optional:
+	case !t.shape[i].notNull:
 		return data.Value{}
 	case !spec.Default.IsNull():
 		return spec.Default

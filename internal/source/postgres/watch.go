@@ -72,6 +72,7 @@ func (s *streamer) lookAtTables(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
+	blocked := faults.Error()
 	var published []*tableInfo
 	for _, t := range found.all {
 		if t.published {
@@ -88,7 +89,7 @@ func (s *streamer) lookAtTables(ctx context.Context) error {
 		if s.watch.trouble = trouble; trouble != "" {
 			s.log.Warn(trouble)
 		}
-		s.host.Waiting(trouble)
+		s.host.Waiting(blocked)
 	}
 	return nil
 }

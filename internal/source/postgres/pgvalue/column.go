@@ -81,7 +81,7 @@ func (c *Codec) Default(t *Type, expression string) data.Value {
 	case computed && strings.HasPrefix(name, "json"):
 		text = "{}"
 	case computed:
-		return c.Zero
+		text = c.zero
 	case literal != nil:
 		text = strings.ReplaceAll(literal[1], "''", "'")
 	}

@@ -12,11 +12,32 @@ import (
 	"github.com/millrace-cdc/millrace/internal/debezium/relational"
 )
 
-// The numbers by which Debezium marks infinite timestamps, in microseconds, and dates, in days.
-const (
-	laterMicros, earlierMicros = 9223372036825200000, -9223372036832400000
-	laterDays, earlierDays     = -2147472692, -2147472691
-)
+// infinity is how Debezium marks an infinite date or timestamp, in each of its forms.
+type infinity struct {
+	text, iso             string
+	days, millis, extreme int64
+}
+
+func (i infinity) in(form relational.Form[int64], digits int) data.Value {
+	switch form.Spec.Name[strings.LastIndexByte(form.Spec.Name, '.')+1:] {
+	case "ZonedTimestamp":
+		return data.String(i.text)
+	case "IsoTimestamp":
+		return data.String(i.iso)
+	case "MicroTimestamp", "NanoTimestamp":
+		return data.Int64(i.extreme)
+	case "Timestamp":
+		if form.Spec.Name == data.TimestampName {
+			return data.Instant(i.millis)
+		}
+		return data.Int64(i.millis)
+	case "Date", "IsoDate":
+		v, _ := form.Value(i.days, nil) // Every day has a form.
+		return v
+	default:
+		return relational.StructuredInfinity(form.Spec, i.extreme > 0, digits)
+	}
+}
 
 // secondDigits returns how many digits a type has after the second.
 func secondDigits(name string, modifier int) int {
@@ -33,37 +54,32 @@ func secondDigits(name string, modifier int) int {
 func (o *Options) temporal(name string, digits int) Codec {
 	switch name {
 	case "date":
-		return o.unbounded(o.Date(), digits, "1970-01-01", parseDate, laterDays, earlierDays)
+		return unbounded(o.Date(), digits, "1970-01-01", parseDate)
 	case "time":
 		form := o.Time(digits)
 		return Codec{Spec: form.Spec, zero: "00:00:00", Decode: through(form, parseTime)}
 	case "timetz":
 		return o.zonedTime(digits)
 	case "timestamp":
-		return o.unbounded(o.Timestamp(digits), digits, "1970-01-01 00:00:00", parseTimestamp, laterMicros, earlierMicros)
+		return unbounded(o.Timestamp(digits), digits, "1970-01-01 00:00:00", parseTimestamp)
 	case "timestamptz":
-		return o.unbounded(o.zonedTimestamp(digits), digits, "1970-01-01 00:00:00+00", parseTimestamp, laterMicros, earlierMicros)
+		c := unbounded(o.zonedTimestamp(digits), digits, "1970-01-01 00:00:00+00", parseTimestamp)
+		// Debezium's filler has neither a fraction nor a zone's name.
+		if c.Zero = data.String("1970-01-01T00:00:00Z"); o.TimeMode == relational.TimeStructured {
+			c.Zero, _ = c.Decode([]byte(c.zero), nil)
+			c.Zero.Items()[data.MustSchema(c.Spec).FieldIndex("zoneId")] = data.Value{}
+		}
+		return c
 	default:
 		return o.interval(digits)
 	}
 }
 
 // unbounded returns the codec of a type that has infinite values.
-func (o *Options) unbounded(form relational.Form[int64], digits int, zero string, parse func([]byte, *data.Slab) (int64, error), later, earlier int64) Codec {
-	infinite := func(n int64, text string, extreme int64) data.Value {
-		switch form.Spec.Name {
-		case "io.debezium.time.ZonedTimestamp":
-			return data.String(text)
-		case "io.debezium.time.NanoTimestamp":
-			return data.Int64(extreme)
-		}
-		if o.TimeMode == relational.TimeStructured {
-			return relational.StructuredInfinity(form.Spec, extreme > 0, digits)
-		}
-		v, _ := form.Value(n, nil) // Only nanoseconds have a range.
-		return v
-	}
-	last, first, finite := infinite(later, "infinity", math.MaxInt64), infinite(earlier, "-infinity", math.MinInt64), through(form, parse)
+func unbounded(form relational.Form[int64], digits int, zero string, parse func([]byte, *data.Slab) (int64, error)) Codec {
+	last := infinity{"infinity", "+292278994-08-16T23:00:00Z", -2147472692, 9223372036825200000, math.MaxInt64}.in(form, digits)
+	first := infinity{"-infinity", "-292275055-05-16T23:00:00Z", -2147472691, -9223372036832400000, math.MinInt64}.in(form, digits)
+	finite := through(form, parse)
 	return Codec{Spec: form.Spec, zero: zero, Decode: func(text []byte, slab *data.Slab) (data.Value, error) {
 		switch string(text) {
 		case "infinity":
