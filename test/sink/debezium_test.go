@@ -103,9 +103,6 @@ func TestDebeziumSinkMakesTheTablesThatJavaMakes(t *testing.T) {
 			if err := f.SQL.QueryRow(query).Scan(&got); err != nil || got == want {
 				return err
 			}
-			if time.Since(t0) > 25*time.Second {
-				t.Errorf("%s\n got %.2500s\nwant %.2500s", table, got, want)
-				return nil
 			return fmt.Errorf("\n got %.1500s\nwant %.1500s", got, want)
 		}
 	}
