@@ -113,12 +113,12 @@ func fitFloat(width int) sqldb.Fit {
 
 // fitMoment puts a time of day on 1 January 1970, as Java does.
 func fitMoment(f sqldb.Input, col sqldb.Column, clock sqldb.WriteClock) (_ sqldb.Fit, conversion string) {
-	layout, conversion := "2006-01-02 15:04:05.000000000", "TO_TIMESTAMP(%s, '"+dateFormat+".FF9')"
+	layout, conversion := "2006-01-02 15:04:05."+strings.Repeat("0", max(col.Scale, 1)), "TO_TIMESTAMP(%s, '"+dateFormat+".FF')"
 	switch {
 	case col.TypeName == "DATE":
 		layout, conversion = time.DateTime, "TO_DATE(%s, '"+dateFormat+"')"
 	case col.Zoned:
-		layout, conversion = layout+" -07:00", "TO_TIMESTAMP_TZ(%s, '"+dateFormat+".FF9 TZH:TZM')"
+		layout, conversion = layout+" -07:00", "TO_TIMESTAMP_TZ(%s, '"+dateFormat+".FF TZH:TZM')"
 	}
 	firstSkipped, gregorian := time.Date(1582, 10, 5, 0, 0, 0, 0, time.UTC), time.Date(1582, 10, 15, 0, 0, 0, 0, time.UTC)
 	var slab data.Slab

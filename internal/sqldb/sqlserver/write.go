@@ -152,7 +152,8 @@ func (d *destination) Compile(shape sqldb.Shape) (*sqldb.Statement, error) {
 	return compiled, nil
 }
 
-func (s *Script) appendArguments(arguments []any, row []data.Value) []any {
+// AppendArguments appends the values of a fitted row as the driver takes them.
+func (s *Script) AppendArguments(arguments []any, row []data.Value) []any {
 	for i, v := range row {
 		if v.IsNull() {
 			arguments = append(arguments, nil)
@@ -166,11 +167,14 @@ func (s *Script) appendArguments(arguments []any, row []data.Value) []any {
 func (l *loader) send(ctx context.Context, s *Script, rows [][]data.Value) (matched int64, err error) {
 	var arguments []any
 	for _, row := range rows {
-		arguments = s.appendArguments(arguments, row)
+		arguments = s.AppendArguments(arguments, row)
 	}
 	for i, argument := range arguments {
-		if text, ok := argument.(string); ok { // the driver would declare each length, and the server keep a plan for each
-			arguments[i] = mssql.NVarCharMax(text)
+		switch v := argument.(type) {
+		case nil: // a NULL without a type is not for every server
+			arguments[i] = sql.NullString{}
+		case string: // the driver would declare each length, and the server keep a plan for each
+			arguments[i] = mssql.NVarCharMax(v)
 		}
 	}
 	return l.run(ctx, s.FromArguments(len(rows)), arguments)
@@ -187,7 +191,7 @@ func (l *loader) stage(ctx context.Context, s *Script, rows [][]data.Value) (mat
 		bulk.Options = mssql.BulkOptions{KeepNulls: true, Tablock: true}
 		var values []any
 		for i, row := range rows {
-			values = s.appendArguments(append(values[:0], i), row)
+			values = s.AppendArguments(append(values[:0], i), row)
 			if err := bulk.AddRow(values); err != nil {
 				return err
 			}
