@@ -7,6 +7,7 @@ import (
 	"encoding/binary"
 	"fmt"
 	"io"
+	"log/slog"
 	"math/rand/v2"
 	"os"
 	"path/filepath"
@@ -16,6 +17,7 @@ import (
 
 	"github.com/twmb/franz-go/pkg/kgo"
 
+	"github.com/millrace-cdc/millrace/internal/kafka"
 	"github.com/millrace-cdc/millrace/test/rig"
 )
 
@@ -70,14 +72,18 @@ func (b *bench) sqlQuery(work string, thinning int, query string) scenario {
 	}
 }
 
+// produceParcels uses the worker's own producer, whose lz4 frames are those of Java's.
 func (b *bench) produceParcels(topic string) {
 	ctx := context.Background()
-	client := b.kafka.Client(b, kgo.DefaultProduceTopic(topic), kgo.ProducerBatchCompression(kgo.Lz4Compression()), kgo.MaxBufferedRecords(20_000))
+	settings, faults, _ := kafka.Parse(kafka.Producer, kafka.Layer{Props: rig.Props{"bootstrap.servers": b.kafka.Addr, "linger.ms": "20"}})
+	rig.Must(b, faults.Err())
+	client, err := settings.NewClient(slog.Default())
+	rig.Must(b, err)
 	defer client.Close()
-	failure := kgo.AbortingFirstErrPromise(client)
+	failure := kgo.AbortingFirstErrPromise(client.Client)
 	random := rand.New(rand.NewPCG(1, 2))
 	for i := range b.rows {
-		client.Produce(ctx, &kgo.Record{Key: fmt.Appendf(nil, "parcel-%d", i), Value: parcel(i, random)}, failure.Promise())
+		client.Produce(ctx, &kgo.Record{Topic: topic, Partition: kafka.AnyPartition, Key: fmt.Appendf(nil, "parcel-%d", i), Value: parcel(i, random)}, failure.Promise())
 	}
 	rig.Must(b, client.Flush(ctx))
 	rig.Must(b, failure.Err())

@@ -8,6 +8,9 @@ import (
 	"testing"
 
 	"github.com/twmb/franz-go/pkg/kadm"
+	"github.com/twmb/franz-go/pkg/kerr"
+	"github.com/twmb/franz-go/pkg/kfake"
+	"github.com/twmb/franz-go/pkg/kmsg"
 
 	"github.com/millrace-cdc/millrace/internal/api/apitest"
 	"github.com/millrace-cdc/millrace/internal/ksql/server/sqltest"
@@ -87,6 +90,28 @@ func TestAPausedQueryOutlastsItsGroup(t *testing.T) {
 	apitest.Must(t, err)
 	s.SQL("RESUME ALL;")
 	expect(t, kafka, "COPY", rows(1, 2))
+}
+
+func TestNoOffsetIsCommittedBeforeItsOutputIsAcknowledged(t *testing.T) {
+	for _, c := range []struct {
+		topic   string
+		refusal *kerr.Error
+	}{{"FIRST", kerr.NotEnoughReplicas}, {"FIRST", kerr.TopicAuthorizationFailed}, {logTopic, kerr.NotEnoughReplicas}} {
+		t.Run(c.topic+" "+c.refusal.Message, func(t *testing.T) {
+			kafka, s := start(t, map[string]string{"offset.flush.interval.ms": "100", "task.shutdown.graceful.timeout.ms": "100"})
+			// Only the first batch has any output, so the later ones have nothing to wait for.
+			kafka.Produce("numbers", slices.Concat(rows(1), []string{"not JSON"}, slices.Repeat(rows(2), 20_000))...)
+			fault := kafka.Cluster.Fault(kfake.Fault{Keys: []kmsg.Key{kmsg.Produce}, Topic: c.topic, Err: c.refusal, Count: -1})
+			s.SQL(earliest + numbers + "CREATE STREAM first AS SELECT n FROM numbers WHERE n = 1;")
+			apitest.Must(t, fault.Wait(t.Context(), 3))
+			s.SQL("PAUSE ALL; DESCRIBE first EXTENDED;", "| 0 | 0 | 20002 | 0 | 20002 |")
+			fault.Remove()
+			s.SQL("RESUME ALL;")
+			expect(t, kafka, "FIRST", rows(1))
+			kafka.Values(logTopic, 1)
+			s.AwaitSQL("DESCRIBE first EXTENDED;", "| 0 | 0 | 20002 | 20002 | 0 |")
+		})
+	}
 }
 
 func TestOrderIsKeptOnAnyNumberOfCores(t *testing.T) {

@@ -1,8 +1,10 @@
 package engine
 
 import (
+	"cmp"
 	"context"
 	"fmt"
+	"iter"
 	"slices"
 	"sync"
 	"time"
@@ -23,6 +25,7 @@ const partRecords = 256
 
 // querySink is one run of a persistent query. While the pipeline fetches the next batch, the lanes
 // process the parts of this one side by side, and the producer sends those that are done, in order.
+// The last batch's acknowledgements arrive meanwhile.
 type querySink struct {
 	engine *Engine
 	task   *task
@@ -33,7 +36,13 @@ type querySink struct {
 	check  func(*kgo.Record) error
 	log    processingLog
 	lanes  []*lane
+	// deliveries and sent are of the batch in hand.
+	deliveries []*pipeline.Delivery
+	sent       counts
 }
+
+// If it were none, offsets would be committed before their records are acknowledged.
+var _ pipeline.Sender = (*querySink)(nil)
 
 // lane is what one goroutine needs to process parts.
 type lane struct {
@@ -93,38 +102,45 @@ func (q *querySink) Assigned(_ context.Context, positions map[plugin.TopicPartit
 
 func (q *querySink) Revoked([]plugin.TopicPartition) {}
 
-// Write returns once Kafka has all that came of the records, their entries in the processing log included.
-func (q *querySink) Write(ctx context.Context, records []data.Record) (err error) {
-	var deliveries []*pipeline.Delivery
-	done := counts{read: int64(len(records))}
+// Write sends all that comes of the records, their entries in the processing log included.
+func (q *querySink) Write(ctx context.Context, records []data.Record) error {
 	for p := range q.parts(ctx, records) {
-		deliveries = append(deliveries, q.output.Send(ctx, p.records))
-		done.written += int64(len(p.records))
+		q.deliveries = append(q.deliveries, q.output.Send(ctx, p.records))
+		q.sent.written += int64(len(p.records))
 		if len(p.faults) > 0 {
 			logged, err := q.log.send(ctx, q.output, p.faults)
 			if err != nil {
 				return err
 			}
-			deliveries = append(deliveries, logged)
-			done.note(p.faults)
+			q.deliveries = append(q.deliveries, logged)
+			q.sent.note(p.faults)
 		}
-		if err = p.err; err != nil {
-			done.read = 0
-			break
-		}
-	}
-	for _, delivery := range deliveries {
-		if err := delivery.Wait(ctx); err != nil {
-			return err
+		if p.err != nil {
+			return cmp.Or(q.Sent()(ctx), p.err)
 		}
 	}
-	q.task.tally.add(done)
-	q.engine.count(q.plan, done)
-	return err
+	q.sent.read += int64(len(records))
+	return nil
+}
+
+// Sent implements [pipeline.Sender].
+func (q *querySink) Sent() func(context.Context) error {
+	deliveries, sent := q.deliveries, q.sent
+	q.deliveries, q.sent = nil, counts{}
+	return func(ctx context.Context) error {
+		for _, delivery := range deliveries {
+			if err := delivery.Wait(ctx); err != nil {
+				return err
+			}
+		}
+		q.task.tally.add(sent)
+		q.engine.count(q.plan, sent)
+		return nil
+	}
 }
 
 // parts yields what comes of the records, in order. Each lane is at most one part ahead, which bounds the memory.
-func (q *querySink) parts(ctx context.Context, records []data.Record) func(yield func(part) bool) {
+func (q *querySink) parts(ctx context.Context, records []data.Record) iter.Seq[part] {
 	return func(yield func(part) bool) {
 		inputs := slices.Collect(slices.Chunk(records, partRecords))
 		results := make([]chan part, min(len(q.lanes), len(inputs)))

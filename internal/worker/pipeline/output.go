@@ -26,6 +26,13 @@ func (undecoded) Decode(context.Context, *data.Origin, []byte, *data.Slab) (*dat
 	return nil, data.Value{}, nil
 }
 
+// Sender is a sink task whose Write returns once the records are on their way, so that the next batch
+// need not wait for them. It never refuses a batch for a bad record.
+type Sender interface {
+	// Sent returns what waits until all that was written since the last call is durable. Only then are its offsets committed.
+	Sent() (durable func(context.Context) error)
+}
+
 // Output writes records that are bytes already, for a sink whose destination is Kafka.
 // After one rejection it writes nothing more, so that no record overtakes an earlier one.
 type Output struct {

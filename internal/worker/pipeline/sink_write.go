@@ -1,6 +1,7 @@
 package pipeline
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"slices"
@@ -26,6 +27,8 @@ type writer struct {
 	batch chunk
 	// settled counts the batch's records that are done with.
 	settled int
+	// unconfirmed waits for the last batch of a [Sender], and marks it.
+	unconfirmed func(context.Context) error
 }
 
 func (w *writer) close() {
@@ -35,7 +38,8 @@ func (w *writer) close() {
 }
 
 // run takes batches until running ends. The batch in hand may go on until finishing does.
-func (w *writer) run(running, finishing context.Context, q *queue) error {
+func (w *writer) run(running, finishing context.Context, q *queue) (err error) {
+	defer func() { err = cmp.Or(err, w.confirm(finishing)) }()
 	for {
 		select {
 		case c := <-q.chunks:
@@ -53,6 +57,11 @@ func (w *writer) run(running, finishing context.Context, q *queue) error {
 		}
 		if err := w.writeRounds(finishing); err != nil {
 			return err
+		}
+		if w.batch.call != nil || len(q.chunks) == 0 {
+			if err := w.confirm(finishing); err != nil {
+				return err
+			}
 		}
 		if w.batch.call != nil {
 			w.batch.call()
@@ -102,17 +111,45 @@ func (w *writer) writeBatch(ctx context.Context, size int) error {
 	if err := w.postFailures(ctx); err != nil {
 		return err
 	}
-	if len(b.last) > 0 {
-		w.consumer.MarkCommitRecords(b.last...)
-		var newest time.Time
-		for _, r := range b.last {
-			if r.Timestamp.After(newest) {
-				newest = r.Timestamp
-			}
+	sender, sends := w.sink.(Sender)
+	if !sends {
+		w.mark(b.last)
+		return nil
+	}
+	if err := w.confirm(ctx); err != nil {
+		return err
+	}
+	durable, last := sender.Sent(), b.last
+	w.unconfirmed = func(ctx context.Context) error {
+		err := durable(ctx)
+		if err == nil {
+			w.mark(last)
 		}
-		w.held.progress(newest)
+		return err
 	}
 	return nil
+}
+
+func (w *writer) confirm(ctx context.Context) error {
+	wait := w.unconfirmed
+	if w.unconfirmed = nil; wait == nil {
+		return nil
+	}
+	return wait(ctx)
+}
+
+func (w *writer) mark(last []*kgo.Record) {
+	if len(last) == 0 {
+		return
+	}
+	w.consumer.MarkCommitRecords(last...)
+	var newest time.Time
+	for _, r := range last {
+		if r.Timestamp.After(newest) {
+			newest = r.Timestamp
+		}
+	}
+	w.held.progress(newest)
 }
 
 // end is where the batch's records end, or a failure that will stop the task stands.

@@ -1,4 +1,4 @@
-// Package sqltest runs SQL servers on an embedded broker inside a test.
+// Package sqltest runs SQL servers on a broker in memory inside a test.
 package sqltest
 
 import (
@@ -13,12 +13,12 @@ import (
 	"time"
 
 	"github.com/twmb/franz-go/pkg/kadm"
+	"github.com/twmb/franz-go/pkg/kfake"
 	"github.com/twmb/franz-go/pkg/kgo"
 
 	"github.com/millrace-cdc/millrace/internal/api"
 	"github.com/millrace-cdc/millrace/internal/api/apitest"
 	"github.com/millrace-cdc/millrace/internal/convert"
-	"github.com/millrace-cdc/millrace/internal/kafka/broker"
 	"github.com/millrace-cdc/millrace/internal/ksql/client"
 	"github.com/millrace-cdc/millrace/internal/ksql/engine"
 	"github.com/millrace-cdc/millrace/internal/ksql/server"
@@ -36,6 +36,7 @@ const patience = time.Minute
 // Kafka is a broker that lasts until the test ends.
 type Kafka struct {
 	*kadm.Client
+	Cluster *kfake.Cluster
 	// Plugins are those of the workers that start on it.
 	Plugins []plugin.Plugin
 
@@ -46,15 +47,15 @@ type Kafka struct {
 
 // StartKafka starts an empty broker.
 func StartKafka(t *testing.T) *Kafka {
-	b, err := broker.Start(broker.Config{})
+	b, err := kfake.NewCluster(kfake.NumBrokers(1), kfake.AllowAutoTopicCreation(), kfake.DefaultNumPartitions(1))
 	apitest.Must(t, err)
-	producer, err := kgo.NewClient(kgo.SeedBrokers(b.Addr()), kgo.AllowAutoTopicCreation(), kgo.MetadataMinAge(10*time.Millisecond))
+	producer, err := kgo.NewClient(kgo.SeedBrokers(b.ListenAddrs()[0]), kgo.AllowAutoTopicCreation(), kgo.MetadataMinAge(10*time.Millisecond))
 	apitest.Must(t, err)
 	t.Cleanup(func() {
 		producer.Close()
-		apitest.Must(t, b.Close())
+		b.Close()
 	})
-	return &Kafka{kadm.NewClient(producer), convert.Types(), t, b.Addr(), producer}
+	return &Kafka{kadm.NewClient(producer), b, convert.Types(), t, b.ListenAddrs()[0], producer}
 }
 
 // Produce writes values without keys.
