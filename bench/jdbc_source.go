@@ -1,8 +1,6 @@
 package main
 
 import (
-	"io"
-
 	"github.com/twmb/franz-go/pkg/kgo"
 
 	"github.com/millrace-cdc/millrace/test/rig"
@@ -11,6 +9,16 @@ import (
 // jdbcSource reads a PostgreSQL table into a topic, as JSON with schemas.
 func jdbcSource(b *bench) scenario {
 	return b.tableRead(tableRead{topicSuffix: "_orders", value: order.json})
+}
+
+// mysqlSource is jdbcSource on MySQL.
+func mysqlSource(b *bench) scenario { return b.storeRead(b.mysqlStore()) }
+
+// sqliteSource is jdbcSource on SQLite.
+func sqliteSource(b *bench) scenario { return b.storeRead(b.sqliteStore()) }
+
+func (b *bench) storeRead(s store) scenario {
+	return b.tableReadFrom(s, tableRead{topicSuffix: "_orders", value: s.json})
 }
 
 // tableRead is a way of bringing the table of orders into a topic.
@@ -23,8 +31,9 @@ type tableRead struct {
 	value func(order) []byte
 }
 
-func (b *bench) tableRead(read tableRead) scenario {
-	db, conn := b.ordersDatabase()
+func (b *bench) tableRead(read tableRead) scenario { return b.tableReadFrom(b.postgresStore(), read) }
+
+func (b *bench) tableReadFrom(s store, read tableRead) scenario {
 	value := func(i int) []byte { return read.value(newOrder(i)) }
 	want := newRecordDigest()
 	for i := range b.rows {
@@ -32,13 +41,14 @@ func (b *bench) tableRead(read tableRead) scenario {
 	}
 	return scenario{
 		peer: peer{
-			name:    "a baseline JDBC task on the Java worker",
-			sources: []string{"baseline"},
-			heap:    "768m",
-			worker:  tunedProducer(),
+			name:      "a baseline JDBC task on the Java worker",
+			sources:   []string{"baseline"},
+			classpath: s.drivers,
+			heap:      "768m",
+			worker:    tunedProducer(),
 		},
 		newJob: func(t rig.T, name string) job {
-			return b.topicJob(t, name+read.topicSuffix, db.ConnectionProps().With(rig.Props{
+			return b.topicJob(t, name+read.topicSuffix, s.props.With(rig.Props{
 				"connector.class":          "io.confluent.connect.jdbc.JdbcSourceConnector",
 				"mode":                     "incrementing",
 				"incrementing.column.name": "id",
@@ -47,14 +57,13 @@ func (b *bench) tableRead(read tableRead) scenario {
 			}).With(read.options), rig.Props{
 				"connector.class": "baseline.TableConnector",
 				"batch.max.rows":  "2000",
-				// Binary transfer from the first query on.
-				"connection.url": db.JDBCURL() + "?prepareThreshold=-1",
+				"connection.url":  s.peerReadURL,
 			}.With(read.peerOptions))
 		},
 		want: want.String(),
 		ends: map[string]func() float64{
-			"COPY out": func() float64 { return b.rate(func() { copyOut(b, conn, io.Discard, "TABLE orders") }) },
-			"producer": func() float64 { return b.produceRate(value) },
+			s.drainName: func() float64 { return b.rate(s.drain) },
+			"producer":  func() float64 { return b.produceRate(value) },
 		},
 	}
 }

@@ -70,7 +70,7 @@ func peerSide(b *bench, p peer) side {
 		worker = rig.StartJavaWorker(b, rig.WorkerConfig{
 			Worker:     b.kafka.WorkerProps(b).With(p.worker),
 			Connectors: []rig.Props{connector},
-			JVM:        rig.JVM{Sources: p.sources, Flags: []string{"-Xms" + heap, "-Xmx" + heap, "-XX:+UseParallelGC"}},
+			JVM:        rig.JVM{Sources: p.sources, Classpath: p.classpath, Flags: []string{"-Xms" + heap, "-Xmx" + heap, "-XX:+UseParallelGC"}},
 		})
 		return running{worker: worker, processStart: worker.Started, stop: stop}
 	}

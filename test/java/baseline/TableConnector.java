@@ -8,7 +8,7 @@ import org.apache.kafka.connect.source.SourceConnector;
 
 /**
  * The benchmark's stand-in for Confluent's JDBC source, which Maven Central does not serve. It reads one
- * PostgreSQL table in incrementing mode, under the same option names.
+ * table in incrementing mode, under the same option names.
  */
 public final class TableConnector extends SourceConnector {
     private Map<String, String> options;

@@ -10,6 +10,7 @@ import java.util.ArrayList;
 import java.util.Calendar;
 import java.util.HashMap;
 import java.util.List;
+import java.util.Locale;
 import java.util.Map;
 import java.util.TimeZone;
 import java.util.concurrent.TimeUnit;
@@ -37,6 +38,7 @@ public final class TableTask extends SourceTask {
     private PreparedStatement query;
     private ResultSet rows;
     private Schema schema;
+    private int[] scales;
 
     public TableTask() {}
 
@@ -53,11 +55,12 @@ public final class TableTask extends SourceTask {
         try {
             connection = DriverManager.getConnection(
                     options.get("connection.url"), options.get("connection.user"), options.get("connection.password"));
-            // The driver uses a cursor only inside a transaction.
+            // PostgreSQL's driver uses a cursor only inside a transaction.
             connection.setAutoCommit(false);
             query = connection.prepareStatement(
-                    "SELECT * FROM \"%s\" WHERE \"%2$s\" > ? ORDER BY \"%2$s\"".formatted(table, idColumn));
-            query.setFetchSize(batchRows);
+                    "SELECT * FROM %s WHERE %2$s > ? ORDER BY %2$s".formatted(table, idColumn));
+            // With this size, MySQL's driver streams the rows without a round trip for each batch.
+            query.setFetchSize(options.get("connection.url").startsWith("jdbc:mysql:") ? Integer.MIN_VALUE : batchRows);
         } catch (SQLException e) {
             throw new ConnectException(e);
         }
@@ -91,8 +94,16 @@ public final class TableTask extends SourceTask {
         Struct value = new Struct(schema);
         for (Field field : schema.fields()) {
             int column = field.index() + 1;
-            boolean stamp = Timestamp.LOGICAL_NAME.equals(field.schema().name());
-            value.put(field, stamp ? rows.getTimestamp(column, utc) : rows.getObject(column));
+            Object cell = switch (field.schema().type()) {
+                case INT8 -> rows.getByte(column);
+                case INT32 -> rows.getInt(column);
+                case INT64 -> field.schema().name() == null ? rows.getLong(column) : rows.getTimestamp(column, utc);
+                case FLOAT64 -> rows.getDouble(column);
+                case BOOLEAN -> rows.getBoolean(column);
+                case BYTES -> rows.getBigDecimal(column).setScale(scales[column]);
+                default -> rows.getString(column);
+            };
+            value.put(field, rows.wasNull() ? null : cell);
         }
         lastId = ((Number) value.get(idColumn)).longValue();
         return new SourceRecord(partition, Map.of("incrementing", lastId), topic, schema, value);
@@ -100,15 +111,18 @@ public final class TableTask extends SourceTask {
 
     private Schema schemaOf(ResultSetMetaData columns) throws SQLException {
         SchemaBuilder struct = SchemaBuilder.struct().name(table);
+        scales = new int[columns.getColumnCount() + 1];
         for (int i = 1; i <= columns.getColumnCount(); i++) {
-            SchemaBuilder field = switch (columns.getColumnTypeName(i)) {
-                case "int8", "bigserial" -> SchemaBuilder.int64();
-                case "int4", "serial" -> SchemaBuilder.int32();
-                case "float8" -> SchemaBuilder.float64();
-                case "bool" -> SchemaBuilder.bool();
+            scales[i] = columns.getScale(i);
+            SchemaBuilder field = switch (columns.getColumnTypeName(i).toLowerCase(Locale.ROOT)) {
+                case "int8", "bigserial", "bigint", "integer" -> SchemaBuilder.int64();
+                case "int4", "serial", "int" -> SchemaBuilder.int32();
+                case "bit", "tinyint" -> SchemaBuilder.int8();
+                case "float8", "double", "double precision" -> SchemaBuilder.float64();
+                case "bool", "boolean" -> SchemaBuilder.bool();
                 case "text", "varchar" -> SchemaBuilder.string();
-                case "timestamp" -> Timestamp.builder();
-                case "numeric" -> Decimal.builder(columns.getScale(i))
+                case "timestamp", "datetime" -> Timestamp.builder();
+                case "numeric", "decimal" -> Decimal.builder(scales[i])
                         .parameter("connect.decimal.precision", Integer.toString(columns.getPrecision(i)));
                 default -> throw new ConnectException("no mapping for type " + columns.getColumnTypeName(i));
             };

@@ -1,0 +1,45 @@
+package baseline;
+
+import java.util.List;
+import java.util.Map;
+import org.apache.kafka.common.config.ConfigDef;
+import org.apache.kafka.connect.connector.Task;
+import org.apache.kafka.connect.sink.SinkConnector;
+
+/**
+ * The benchmark's stand-in for Confluent's JDBC sink, which Maven Central does not serve. It upserts into one
+ * SQLite table, under the same option names.
+ */
+public final class UpsertConnector extends SinkConnector {
+    private Map<String, String> options;
+
+    public UpsertConnector() {}
+
+    @Override
+    public void start(Map<String, String> options) {
+        this.options = options;
+    }
+
+    @Override
+    public Class<? extends Task> taskClass() {
+        return UpsertTask.class;
+    }
+
+    @Override
+    public List<Map<String, String>> taskConfigs(int maxTasks) {
+        return List.of(options);
+    }
+
+    @Override
+    public void stop() {}
+
+    @Override
+    public ConfigDef config() {
+        return new ConfigDef();
+    }
+
+    @Override
+    public String version() {
+        return "1";
+    }
+}
