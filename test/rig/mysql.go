@@ -59,7 +59,7 @@ GRANT ALL ON *.* TO %[1]s WITH GRANT OPTION;
 
 	if prefix := os.Getenv(MariaDBVariable); prefix != "" {
 		m.MariaDB, m.program = true, filepath.Join(prefix, "sbin", "mariadbd")
-		m.settings = m.settings.With(Props{"basedir": prefix, "binlog_format": "ROW"})
+		m.settings = m.settings.With(Props{"basedir": prefix, "binlog_format": "ROW", "max_allowed_packet": "64M"})
 		Output(t, exec.Command(filepath.Join(prefix, "bin", "mariadb-install-db"),
 			append(mysqlArgs(m.DataDir), "--basedir="+prefix, "--skip-test-db")...), nil)
 	} else {

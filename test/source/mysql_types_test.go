@@ -117,5 +117,5 @@ func TestMySQLResumesAfterAZeroStamp(t *testing.T) {
 	}
 	whole := db.Start(options)
 	jdbctest.Expect(t, whole, 1, 2, 3)
-	jdbctest.Expect(t, db.Start(options, whole.Batches()[0].Positions...), 2, 3)
+	jdbctest.Expect(t, db.Start(options, jdbctest.FirstRows(whole).Positions...), 2, 3)
 }

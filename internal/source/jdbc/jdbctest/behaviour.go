@@ -97,7 +97,7 @@ func testLimit(t *testing.T, db Database) {
 	db.Exec(stampedTable + `INSERT INTO t VALUES (1, '2001-01-01 00:00:00'), (2, '2001-01-01 00:00:00'), (3, '2001-01-01 00:00:00'), (4, '2002-01-01 00:00:00')`)
 	run := db.Start(byStamp(Config{"query.suffix": ", id DESC LIMIT 2"}))
 	Expect(t, run, 3, 2, 1, 4)
-	if n := len(run.Batches()[0].Records); n != 3 {
+	if n := len(FirstRows(run).Records); n != 3 {
 		t.Errorf("the first poll read %d rows, want the first run of 3", n)
 	}
 }

@@ -71,6 +71,12 @@ func IDs(records []data.Record) (ids []int64) {
 	return ids
 }
 
+// FirstRows returns a run's first batch that has records.
+func FirstRows(run *plugintest.Run) *plugin.Batch {
+	batches := run.Batches()
+	return batches[slices.IndexFunc(batches, func(b *plugin.Batch) bool { return len(b.Records) > 0 })]
+}
+
 // Expect waits until a run is idle, and checks the first fields of all its records.
 func Expect(t testing.TB, run *plugintest.Run, ids ...int64) {
 	t.Helper()
