@@ -6,6 +6,7 @@ import (
 	"encoding/json"
 	"fmt"
 	"maps"
+	"slices"
 	"strings"
 	"testing"
 	"time"
@@ -74,11 +75,29 @@ func (m member) placement() map[string]string {
 }
 
 // awaitSpread waits until the tasks are running, so many on each worker, and returns where.
-func (m member) awaitSpread(want map[string]int) (placed map[string]string) {
+func (m member) awaitSpread(want map[string]int) map[string]string {
+	return m.await(func(got map[string]int) bool { return maps.Equal(got, want) })
+}
+
+// awaitRunning waits until so many tasks are running, none of them on the workers that are gone.
+func (m member) awaitRunning(tasks int, gone ...member) map[string]string {
+	return m.await(func(got map[string]int) bool {
+		left := tasks
+		for worker, n := range got {
+			if !slices.ContainsFunc(gone, func(m member) bool { return m.id() == worker }) {
+				left -= n
+			}
+		}
+		return left == 0
+	})
+}
+
+func (m member) await(wanted func(tasksOn map[string]int) bool) (placed map[string]string) {
+	var got map[string]int
 	began := time.Now()
 	m.Worker.Eventually(m.T, "the tasks to be spread", func() error {
 		placed = m.placement()
-		got := map[string]int{}
+		got = map[string]int{}
 		for name, place := range placed {
 			worker, running := strings.CutPrefix(place, "RUNNING ")
 			if !running {
@@ -88,12 +107,12 @@ func (m member) awaitSpread(want map[string]int) (placed map[string]string) {
 				got[worker]++
 			}
 		}
-		if !maps.Equal(got, want) {
-			return fmt.Errorf("they are %v, want %v", got, want)
+		if !wanted(got) {
+			return fmt.Errorf("they are %v", got)
 		}
 		return nil
 	})
-	m.T.Logf("spread as %v after %s", want, time.Since(began).Round(10*time.Millisecond))
+	m.T.Logf("spread as %v after %s", got, time.Since(began).Round(10*time.Millisecond))
 	return placed
 }
 

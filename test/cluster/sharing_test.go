@@ -98,10 +98,13 @@ func TestAnyWorkerAnswers(t *testing.T) {
 	a.Worker.Eventually(t, "the row again", func() error { return c.kafka.HasRecords(c.group+".t0", 2) })
 
 	b.Expect(200, "PATCH /connectors/in/config", rig.Props{"topic.prefix": c.group + "-new.", "offsets.storage.topic": c.group + "-own"})
-	db.Exec(t, "INSERT INTO t1 DEFAULT VALUES")
-	a.awaitSpread(both)
-	db.Exec(t, "INSERT INTO t1 DEFAULT VALUES")
-	a.Worker.Eventually(t, "a position in the connector's own topic", func() error { return c.kafka.HasRecords(c.group+"-own", 1) })
+	a.Worker.Eventually(t, "a position in the connector's own topic", func() error {
+		db.Exec(t, "INSERT INTO t1 DEFAULT VALUES")
+		return c.kafka.HasRecords(c.group+"-own", 1)
+	})
+	if first := c.kafka.Records(t, c.group+"-new.t1")[0]; strings.Contains(string(first.Value), `"id":1}`) {
+		t.Error("it started over, and did not go on from its position in the cluster's topic")
+	}
 	a.Expect(204, "DELETE /connectors/in", nil)
 	b.Expect(404, "PUT /connectors/in/pause", nil)
 }

@@ -4,6 +4,7 @@ package qlik_test
 
 import (
 	"database/sql"
+	"errors"
 	"fmt"
 	"math/rand/v2"
 	"os"
@@ -80,10 +81,11 @@ func TestTargetEqualsTheModelAfterCrashes(t *testing.T) {
 				before, _ := readParts(db)
 				worker := rig.StartMillraceWorker(t, config)
 				worker.Eventually(t, "a write", func() error {
-					if now, err := readParts(db); err != nil || check.Tables(before, now) == nil {
-						return fmt.Errorf("the table is as it was (%w)", err)
+					now, err := readParts(db)
+					if err == nil && check.Tables(before, now) == nil {
+						return errors.New("the table is as it was")
 					}
-					return nil
+					return err
 				})
 				worker.Kill()
 				worker = rig.StartMillraceWorker(t, config)
