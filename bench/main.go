@@ -17,6 +17,7 @@ import (
 	"strconv"
 	"strings"
 	"syscall"
+	"time"
 
 	"github.com/millrace-cdc/millrace/test/rig"
 )
@@ -74,6 +75,8 @@ type job struct {
 	// delivered counts the records that have arrived. It is polled, so it must be
 	// cheap; it may lag between the first record and the last.
 	delivered func() int
+	// p99, if set, is the time within which 99 in 100 records arrived.
+	p99 func() time.Duration
 	// digest sums up all that has arrived.
 	digest func() string
 }
