@@ -12,6 +12,7 @@ import (
 	"github.com/twmb/franz-go/pkg/kadm"
 	"github.com/twmb/franz-go/pkg/kerr"
 	"github.com/twmb/franz-go/pkg/kgo"
+	"github.com/twmb/franz-go/pkg/kmsg"
 
 	"github.com/millrace-cdc/millrace/internal/kafka"
 	"github.com/millrace-cdc/millrace/plugin"
@@ -31,17 +32,16 @@ type Topic struct {
 // Ensure checks that the topic keeps its records as it must. If it is missing, it is created or refused.
 func (t Topic) Ensure(ctx context.Context, client *kafka.Client, log *slog.Logger, create bool) error {
 	admin := kadm.NewClient(client.Client)
-	listed, err := admin.ListTopics(ctx, t.Name)
-	found := listed[t.Name]
-	switch err = cmp.Or(err, found.Err); {
+	partitions, err := t.partitions(ctx, client)
+	switch {
 	case errors.Is(err, kerr.UnknownTopicOrPartition) && !create:
 		return plugin.Fatal(fmt.Errorf("topic %s does not exist: correct %s, or create it with cleanup.policy=compact", t.Name, t.Option))
 	case errors.Is(err, kerr.UnknownTopicOrPartition):
 		return t.create(ctx, admin)
 	case err != nil:
 		return fmt.Errorf("topic %s: %w", t.Name, err)
-	case t.Ordered && len(found.Partitions) != 1:
-		return plugin.Fatal(fmt.Errorf("topic %s has %d partitions, and must have one to keep changes in order: name another in %s", t.Name, len(found.Partitions), t.Option))
+	case t.Ordered && partitions != 1:
+		return plugin.Fatal(fmt.Errorf("topic %s has %d partitions, and must have one to keep changes in order: name another in %s", t.Name, partitions, t.Option))
 	}
 	described, err := admin.DescribeTopicConfigs(ctx, t.Name)
 	for _, resource := range described {
@@ -58,6 +58,20 @@ func (t Topic) Ensure(ctx context.Context, client *kafka.Client, log *slog.Logge
 		return nil
 	}
 	return err
+}
+
+// partitions asks by hand, since the metadata requests of a producer have the broker create a topic, uncompacted.
+func (t Topic) partitions(ctx context.Context, client *kafka.Client) (n int, err error) {
+	request := kmsg.NewPtrMetadataRequest()
+	request.Topics = []kmsg.MetadataRequestTopic{{Topic: &t.Name}}
+	response, err := request.RequestWith(ctx, client)
+	if err != nil {
+		return 0, err
+	}
+	for _, found := range response.Topics {
+		n, err = len(found.Partitions), kerr.ErrorForCode(found.ErrorCode)
+	}
+	return n, err
 }
 
 func (t Topic) create(ctx context.Context, admin *kadm.Client) error {
