@@ -141,7 +141,7 @@ func (t *task) lock(c *conn) (locked bool, err error) {
 
 // settle returns once queries see every transaction before the task's position. The log has a commit a moment before the tables do.
 func (t *task) settle(ctx context.Context, c *conn) error {
-	for pending := []string(nil); ; {
+	for pending, start := []string(nil), time.Now(); ; {
 		var settled bool
 		var err error
 		if t.facts.gtids {
@@ -153,9 +153,15 @@ func (t *task) settle(ctx context.Context, c *conn) error {
 			settled = len(pending) == 0
 		}
 		if settled || err != nil {
+			if time.Since(start) > time.Second {
+				t.host.Waiting("")
+			}
 			return err
 		}
-		if err := routine.Pause(ctx, time.Millisecond); err != nil {
+		if time.Since(start) > time.Second {
+			t.host.Waiting("a copy waits for commits that are in the binary log to show in the tables")
+		}
+		if err := routine.Pause(ctx, time.Millisecond+min(time.Since(start)/8, time.Second)); err != nil {
 			return err
 		}
 	}
@@ -163,8 +169,8 @@ func (t *task) settle(ctx context.Context, c *conn) error {
 
 // stillCommitting returns the sessions that are in a commit: any, or those of an earlier answer.
 func (c *conn) stillCommitting(earlier []string) (sessions []string, _ error) {
-	rows, err := c.rows("SELECT thread_id FROM performance_schema.threads WHERE processlist_state IN ('waiting for handler commit', 'query end') " +
-		"OR processlist_state LIKE 'Waiting for semi-sync ACK%' OR processlist_info = 'COMMIT'")
+	rows, err := c.rows("SELECT thread_id FROM performance_schema.threads WHERE type = 'FOREGROUND' AND processlist_command NOT IN ('Sleep', 'Daemon') AND " +
+		"(processlist_state IN ('waiting for handler commit', 'query end') OR processlist_state LIKE 'Waiting for semi-sync ACK%' OR processlist_info = 'COMMIT')")
 	if isDenied(err) {
 		return nil, fmt.Errorf("without GTIDs, a copy beside the stream must see which commits are under way: run %s: %w", c.grant("SELECT", "performance_schema.threads"), err)
 	}

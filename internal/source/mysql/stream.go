@@ -95,6 +95,7 @@ func (t *task) stream(ctx context.Context) (err error) {
 		return err
 	}
 	defer s.events.Close()
+	t.host.Logger().Info("Streaming from "+t.at.String(), "gtids", t.at.GTIDs.String())
 	if err = s.follow(ctx); client.ErrorCode(err) == wire.ER_MASTER_FATAL_ERROR_READING_BINLOG {
 		err = cmp.Or(t.briefly(ctx, func(c *conn) error { return t.verify(c, &t.at) }), err)
 		if _, lost := errors.AsType[gap](err); lost && t.Snapshot.WhenLost {

@@ -16,6 +16,10 @@ var (
 )
 
 func (c *Column) planTime(o Options) {
+	if o.TimeMode == relational.TimeStructured && c.kind != ddl.Year {
+		c.planStructured()
+		return
+	}
 	digits := max(c.def.Length, 0)
 	switch c.kind {
 	case ddl.Year:
@@ -89,5 +93,45 @@ func (c *Column) zoned(digits int) maker[int64] {
 			text = append(text, 'Z')
 		}
 		return data.StringOf(text), nil
+	}
+}
+
+// planStructured keeps each part as it is stored, so a date with zeros stays one.
+func (c *Column) planStructured() {
+	var precision data.Value
+	if c.def.Length != ddl.Unset {
+		precision = data.Int32(int32(c.def.Length))
+	}
+	if c.kind == ddl.Time {
+		c.Spec = relational.Structured("Duration", "years", "months", "days", "hours", "minutes", "seconds", "nanos", "precision")
+		c.duration = func(micros int64, slab *data.Slab) (data.Value, error) {
+			none, seconds := data.Int32(0), micros/1e6
+			return data.Struct(append(slab.Values(len(c.Spec.Fields))[:0], none, none, none,
+				data.Int32(int32(seconds/3600)), data.Int32(int32(seconds/60%60)), data.Int64(seconds%60), data.Int32(int32(micros%1e6*1000)), precision)), nil
+		}
+		return
+	}
+	if c.Spec = relational.StructuredTimestamp(0, c.kind == ddl.Timestamp).Spec; c.kind == ddl.Date {
+		c.Spec = relational.Modes{TimeMode: relational.TimeStructured}.Date().Spec
+	}
+	c.moment = func(m binlog.Moment, slab *data.Slab) (data.Value, error) {
+		fields := slab.Values(len(c.Spec.Fields))
+		if fields[0], fields[1], fields[2] = data.Int32(int32(m.Year)), data.Int8(int8(m.Month)), data.Int8(int8(m.Day)); c.kind != ddl.Date {
+			relational.PutClock(fields[3:], m.Micros)
+			fields[len(fields)-1] = precision
+		}
+		if c.kind == ddl.Timestamp {
+			fields[7], fields[8] = data.Int32(0), data.String("Z")
+		}
+		return data.Struct(fields), nil
+	}
+	if c.kind == ddl.Timestamp {
+		c.instant = func(micros int64, slab *data.Slab) (data.Value, error) {
+			if micros == 0 {
+				return c.moment(binlog.Moment{}, slab)
+			}
+			year, month, day := time.UnixMicro(micros).UTC().Date()
+			return c.moment(binlog.Moment{Year: year, Month: int(month), Day: day, Micros: micros % relational.MicrosPerDay}, slab)
+		}
 	}
 }

@@ -267,12 +267,14 @@ func (p *parser) names(until ...string) (tables []TableID) {
 	return tables
 }
 
-// Words returns a statement's first n tokens, in upper case.
+// Words returns a statement's first n tokens, in upper case. Any but a bare word is left empty.
 func Words(statement Statement, n int) []string {
 	words := make([]string, n)
 	p := newParser(statement)
 	for i := range words {
-		words[i] = strings.ToUpper(p.advance().value)
+		if next := p.advance(); next.kind == word {
+			words[i] = strings.ToUpper(next.value)
+		}
 	}
 	return words
 }

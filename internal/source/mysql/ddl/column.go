@@ -53,7 +53,7 @@ func (p *parser) dataType(d *definition) {
 		}
 		p.expect(")")
 	}
-	national := d.Type[0] == 'N' && kind != Decimal
+	national := strings.HasPrefix(d.Type, "N") && kind != Decimal
 	switch {
 	case d.Type == "SERIAL":
 		d.Type = "BIGINT UNSIGNED"

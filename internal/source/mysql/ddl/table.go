@@ -236,7 +236,7 @@ func (e *edits) applyColumns(t *Table) error {
 		if placed[d] && !d.first && d.after == "" {
 			continue
 		}
-		if i := t.Column(d.Name); placed[d] {
+		if i := t.Column(d.Name); placed[d] && i >= 0 {
 			t.Columns = slices.Delete(t.Columns, i, i+1)
 		} else if i >= 0 {
 			return fmt.Errorf("it adds column %s, which the known definition has", d.Name)
