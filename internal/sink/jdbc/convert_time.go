@@ -12,9 +12,18 @@ import (
 
 const timePrefix = "io.debezium.time."
 
-// PostgreSQL's infinite dates, whose counts have overflowed. Its infinite timestamps
-// come as the ends of an int64 or, whatever the unit, as the driver's milliseconds.
-const infiniteDay, negativeInfiniteDay = -2_147_472_692, -2_147_472_691
+// infinitySign recognises the counts that stand for PostgreSQL's infinities, in the releases old and new.
+// Those of dates have overflowed, and those of timestamps may be the driver's milliseconds whatever the unit.
+func infinitySign(of data.Logical, count int64) int {
+	switch date := of == data.LogicalDate; {
+	case count == math.MaxInt64, count == sqldb.InfinityMillis, date && (count == 2_146_033_979 || count == -2_147_472_692):
+		return 1
+	case count == math.MinInt64, count == sqldb.NegativeInfinityMillis, date && count == -2_147_472_691:
+		return -1
+	default:
+		return 0
+	}
+}
 
 // timeConversion knows Debezium's dates, times and durations, by their names without the prefix.
 func timeConversion(name string, s *data.Schema, to target) (v conversion, known bool) {
@@ -61,9 +70,9 @@ func timeConversion(name string, s *data.Schema, to target) (v conversion, known
 		switch n := v.Int(); {
 		case in.Temporal == data.LogicalTime && (n < 0 || n > int64(24*time.Hour/tick)):
 			return elapsed(n, tick), nil
-		case n == sqldb.InfinityMillis || n == math.MaxInt64 || in.Temporal == data.LogicalDate && n == infiniteDay:
+		case infinitySign(in.Temporal, n) > 0:
 			return data.Instant(sqldb.InfinityMillis), nil
-		case n == sqldb.NegativeInfinityMillis || n == math.MinInt64 || in.Temporal == data.LogicalDate && n == negativeInfiniteDay:
+		case infinitySign(in.Temporal, n) < 0:
 			return data.Instant(sqldb.NegativeInfinityMillis), nil
 		default:
 			return v, nil

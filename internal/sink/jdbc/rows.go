@@ -130,7 +130,8 @@ func (m *rowMaker) takeNewKey(ctx context.Context, p *plan, r *data.Record) erro
 	object, _ := data.ParseJSON(r.Origin.Headers[i].Value)
 	for _, c := range p.cells {
 		v, _ := object.Get(c.name)
-		if t := c.schema.Type(); c.convert != nil || c.slot.IsTemporal() || !(t <= data.TypeInt64 && v.Kind().IsInt() || t == data.TypeString && v.Kind() == data.KindString) {
+		plain := c.schema.Type() <= data.TypeInt64 && v.Kind().IsInt() || c.schema.Type() == data.TypeString && v.Kind() == data.KindString
+		if !plain || c.convert != nil || c.slot.IsTemporal() {
 			return nil
 		}
 	}

@@ -228,7 +228,7 @@ func (t *task) stale(ctx context.Context, r refusal) (bool, error) {
 	case r.record != unknown:
 		suspects = []*table{t.byRoute[r.route]}
 	default:
-		suspects = append(t.batch.tables, t.ledger.table)
+		suspects = append([]*table{t.ledger.table}, t.batch.tables...)
 	}
 	for _, suspect := range suspects {
 		if suspect == nil {
