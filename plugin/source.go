@@ -84,6 +84,8 @@ type Batch struct {
 	// Exact says that resuming from the positions emitted so far repeats no record.
 	// A Kafka transaction may end only after such a batch.
 	Exact bool
+	// MidTransaction says that the batch ends inside a transaction of the source. See [Replay].
+	MidTransaction bool
 	// AsOf is the source's time up to which everything is now emitted, if known.
 	// The lag behind the source is measured from it.
 	AsOf time.Time

@@ -93,10 +93,15 @@ type Checkpoint struct {
 	Exact    bool
 	AsOf     time.Time
 	OnStored func()
+	// MidTransaction is inside a transaction of the database.
+	MidTransaction bool
 }
 
 // Full reports whether it is time to flush.
 func (c *Capture) Full() bool { return c.out.full() }
+
+// CommitDue reports whether a Kafka transaction waits for a flush between transactions of the database.
+func (c *Capture) CommitDue() bool { return plugin.CommitDue(c.host) }
 
 // Empty reports whether no record waits for a flush.
 func (c *Capture) Empty() bool { return len(c.out.batch.Records) == 0 }
@@ -114,7 +119,7 @@ func (c *Capture) Flush(ctx context.Context, at Checkpoint) error {
 type begunKey struct{}
 
 func (c *Capture) emit(ctx context.Context, batch *plugin.Batch, at Checkpoint) error {
-	batch.Exact, batch.AsOf = at.Exact, at.AsOf
+	batch.Exact, batch.MidTransaction, batch.AsOf = at.Exact, at.MidTransaction, at.AsOf
 	if at.Offset == nil {
 		return c.host.Emit(ctx, batch)
 	}

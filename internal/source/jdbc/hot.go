@@ -2,11 +2,9 @@ package jdbc
 
 import (
 	"context"
-	"slices"
 	"strconv"
 	"time"
 
-	"github.com/millrace-cdc/millrace/data"
 	"github.com/millrace-cdc/millrace/internal/sqldb"
 )
 
@@ -26,21 +24,23 @@ const (
 // sees a later snapshot than the one before.
 type hotRows struct {
 	// watched holds, by identity, the young rows of the last look that no poll has read since.
-	watched map[string]watchedRow
-	// ahead counts those that were delivered. A restart may repeat them.
-	ahead    int
+	watched map[uint64]watchedRow
+	// ahead counts those that were delivered. A restart may repeat them, unless the offset remembers them.
+	ahead int
+	// looking is true while a look has yet to bring watched up to date.
+	looking  bool
 	nextLook time.Time
 	identity []byte
 }
 
 type watchedRow struct {
 	since, firstStamp time.Time
-	// sent is what was delivered of the row, if anything.
-	sent []data.Value
+	// sent is the digest of what was delivered of the row, or 0.
+	sent uint64
 }
 
-// identify returns what tells a row from the others, valid until the next call.
-func (p *poller) identify(row *sqldb.Row) []byte {
+// identify returns what tells a row from the others.
+func (p *poller) identify(row *sqldb.Row) uint64 {
 	id := strconv.AppendInt(p.hot.identity[:0], row.Key.ID, 10)
 	for _, name := range p.primaryKey {
 		if i := row.Schema.FieldIndex(name); i >= 0 {
@@ -48,7 +48,7 @@ func (p *poller) identify(row *sqldb.Row) []byte {
 		}
 	}
 	p.hot.identity = id
-	return id
+	return digest(id)
 }
 
 // overtake notes that a poll has reached a row, and reports whether it was delivered just as it is.
@@ -57,15 +57,16 @@ func (p *poller) overtake(row *sqldb.Row) (delivered bool) {
 		return false
 	}
 	id := p.identify(row)
-	w, watched := p.hot.watched[string(id)]
+	w, watched := p.hot.watched[id]
 	if !watched {
 		return false
 	}
-	delete(p.hot.watched, string(id))
-	if w.sent != nil {
-		p.hot.ahead--
+	delete(p.hot.watched, id)
+	if w.sent == 0 {
+		return false
 	}
-	return slices.EqualFunc(w.sent, row.Values, data.Value.Equal)
+	p.hot.ahead--
+	return w.sent == versionOf(row.Values)
 }
 
 // look scans the rows that were too young for a poll, and delivers the hot ones.
@@ -74,10 +75,11 @@ func (p *poller) look(ctx context.Context, young *sqldb.Range) error {
 	if young == nil || began.Before(p.hot.nextLook) {
 		return nil
 	}
-	watched, ahead := map[string]watchedRow{}, 0
+	watched, ahead, before := map[uint64]watchedRow{}, 0, p.hot.ahead
+	p.hot.looking = true
 	b := batcher{poller: p, early: true}
 	err := p.conn.Scan(ctx, young, p.mapping, func(row *sqldb.Row) error {
-		id := string(p.identify(row))
+		id := p.identify(row)
 		w, known := p.hot.watched[id]
 		if _, twin := watched[id]; twin || !known && len(watched) >= maxWatched { // a join can repeat an id
 			return nil
@@ -85,14 +87,15 @@ func (p *poller) look(ctx context.Context, young *sqldb.Range) error {
 		if !known {
 			w = watchedRow{since: began, firstStamp: row.Key.Stamp}
 		}
-		due := began.Sub(w.since) >= hotAfter && !row.Key.Stamp.Equal(w.firstStamp) && !slices.EqualFunc(w.sent, row.Values, data.Value.Equal)
+		due := began.Sub(w.since) >= hotAfter && !row.Key.Stamp.Equal(w.firstStamp) && (w.sent != 0 || p.mayRunAhead())
 		if due {
-			if w.sent == nil {
+			if w.sent == 0 {
 				p.hot.ahead++
 			}
-			w.sent = row.Values
+			version := versionOf(row.Values)
+			due, w.sent = version != w.sent, version
 		}
-		if watched[id] = w; w.sent != nil {
+		if watched[id] = w; w.sent != 0 {
 			ahead++
 		}
 		if !due {
@@ -105,5 +108,11 @@ func (p *poller) look(ctx context.Context, young *sqldb.Range) error {
 	}
 	// Looks take a tenth of the time at most, however many rows are young.
 	p.hot = hotRows{watched: watched, ahead: ahead, nextLook: began.Add(max(lookEvery, 10*time.Since(began)))}
+	b.moved = p.remembers && before+ahead > 0
 	return b.flush(ctx, false)
+}
+
+// mayRunAhead reports whether one more row may be delivered ahead. A look with a limit could miss, and so forget, those that were.
+func (p *poller) mayRunAhead() bool {
+	return !p.remembers || p.limit == "" && p.hot.ahead < maxRemembered
 }

@@ -25,6 +25,8 @@ type offset struct {
 	stamped bool
 	// id is sqldb.NoID if there is none.
 	id int64
+	// ahead is the value of aheadMember, or "".
+	ahead string
 }
 
 func partitionOf(pairs ...string) data.Value {
@@ -76,6 +78,11 @@ func parseOffset(value data.Value) (offset, error) {
 	nanos := int64(-1)
 	for pair := range slices.Chunk(value.Items(), 2) {
 		switch name, n := pair[0].Text(), pair[1].Int(); {
+		case name == aheadMember && pair[1].Kind() == data.KindString:
+			o.ahead = pair[1].Text()
+			if _, err := recall(o.ahead); err != nil {
+				return o, err
+			}
 		case !pair[1].Kind().IsInt():
 			return o, fmt.Errorf("has a member %q that is not a whole number", name)
 		case name == idMember:
@@ -106,6 +113,9 @@ func (o offset) value() data.Value {
 	}
 	if o.stamped {
 		pairs = append(pairs, data.String(millisMember), data.Int64(o.stamp.UnixMilli()))
+	}
+	if o.ahead != "" {
+		pairs = append(pairs, data.String(aheadMember), data.String(o.ahead))
 	}
 	return data.Map(pairs)
 }

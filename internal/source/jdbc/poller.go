@@ -55,7 +55,11 @@ type poll struct {
 // start finds the position to go on from.
 func (p *poller) start(ctx context.Context) (err error) {
 	p.topic = p.topicPrefix + p.relation.Table.Name
-	if p.position, p.partitions, err = storedOffset(p.host.Stored(), p.conn, p.relation); err != nil || p.position != nil {
+	if p.position, p.partitions, err = storedOffset(p.host.Stored(), p.conn, p.relation); err != nil {
+		return err
+	}
+	if p.position != nil {
+		p.hot, err = recall(p.position.ahead)
 		return err
 	}
 	p.position = &offset{id: sqldb.NoID}
@@ -78,9 +82,13 @@ func (p *poller) start(ctx context.Context) (err error) {
 }
 
 func (p *poller) positions() []plugin.Position {
+	at := *p.position
+	if at.ahead = ""; p.remembers {
+		at.ahead = p.hot.remembered()
+	}
 	positions := make([]plugin.Position, len(p.partitions))
 	for i, partition := range p.partitions {
-		positions[i] = plugin.Position{Partition: partition, Offset: p.position.value()}
+		positions[i] = plugin.Position{Partition: partition, Offset: at.value()}
 	}
 	return positions
 }

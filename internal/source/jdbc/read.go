@@ -34,6 +34,8 @@ type batcher struct {
 	*poller
 	// early marks the scan of a look, which moves no position.
 	early bool
+	// moved says that the offset has changed although the position has not.
+	moved bool
 
 	records []data.Record
 	rowKeys []sqldb.Key
@@ -46,7 +48,7 @@ type batcher struct {
 
 func (b *batcher) add(ctx context.Context, row *sqldb.Row) error {
 	newKey := b.hasLast && !row.Key.Equal(b.last)
-	if len(b.records) >= b.batchRows || b.bytes >= plugin.BatchBytes {
+	if len(b.records) >= b.batchRows || b.bytes >= plugin.BatchBytes || newKey && !b.exact && plugin.CommitDue(b.host) {
 		size := len(b.records)
 		if err := b.flush(ctx, newKey); err != nil {
 			return err
@@ -95,9 +97,12 @@ func (b *batcher) flush(ctx context.Context, lastIsComplete bool) error {
 	if b.hasComplete && !b.keys.None() {
 		position, exact := b.order.offset(b.complete)
 		b.after, b.position, b.exact = new(b.complete), &position, b.exact && exact
+		b.moved = true
+	}
+	if b.moved {
 		batch.Positions = b.positions()
 	}
-	b.bytes, b.bad, b.hasComplete = 0, nil, false
+	b.bytes, b.bad, b.hasComplete, b.moved = 0, nil, false, false
 	return b.emit(ctx, batch)
 }
 

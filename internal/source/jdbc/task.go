@@ -17,6 +17,8 @@ type task struct {
 	conn    sqldb.Conn
 	host    plugin.SourceHost
 	pollers []*poller
+	// remembers says that offsets list the rows that were delivered ahead of them, as transactions need.
+	remembers bool
 	// shown is the reason for waiting that the host has.
 	shown string
 	// emitErr is the host's error, if it gave one.
@@ -30,6 +32,7 @@ func (s *source) Run(ctx context.Context, config plugin.TaskConfig, host plugin.
 		return err
 	}
 	t := &task{source: s, host: host}
+	_, t.remembers = host.(plugin.TransactionHost)
 	defer t.show("")
 	for _, r := range s.relations(tables) {
 		t.pollers = append(t.pollers, &poller{task: t, relation: r, exact: true})
@@ -111,7 +114,7 @@ func (t *task) show(reason string) {
 func (t *task) emit(ctx context.Context, batch *plugin.Batch) error {
 	batch.Exact = true
 	for i, p := range t.pollers {
-		batch.Exact = batch.Exact && p.exact && p.hot.ahead == 0
+		batch.Exact = batch.Exact && p.exact && (p.hot.ahead == 0 || t.remembers && !p.hot.looking)
 		if i == 0 || p.asOf.Before(batch.AsOf) {
 			batch.AsOf = p.asOf
 		}

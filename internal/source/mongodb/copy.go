@@ -202,7 +202,9 @@ func (c *copier) copyChunks(ctx context.Context, label string) error {
 	pieces, limit := make(chan piece, 1), cmp.Or(c.Copy.Readers, min(max(runtime.GOMAXPROCS(0), 2), 8))
 	begun := map[int]bool{}
 	for next, active, first := 0, 0, true; ; {
-		for ; next < len(c.state.Done) && active < limit && (first || !c.catchUpDue()); next++ {
+		// The position is exact only while no chunk is half read, so a commit that waits for that holds back the next.
+		holdBack := len(begun) > 0 && plugin.CommitDue(c.host)
+		for ; next < len(c.state.Done) && active < limit && !holdBack && (first || !c.catchUpDue()); next++ {
 			if chunk := next; c.state.Done[chunk] == 0 {
 				active, first = active+1, false
 				readers.Go(func() error { return c.readChunk(ctx, chunk, notBefore, pieces) })

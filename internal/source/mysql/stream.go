@@ -176,7 +176,7 @@ func (s *stream) between(ctx context.Context) error {
 			return err
 		}
 	}
-	if s.capture.Full() || time.Since(s.flushed) >= idleEvery {
+	if s.capture.Full() || s.capture.CommitDue() && s.at.Event == 0 || time.Since(s.flushed) >= idleEvery {
 		return s.flush(ctx)
 	}
 	return nil
@@ -192,6 +192,7 @@ func (s *stream) flush(ctx context.Context) error {
 		s.live.close()
 	}
 	at := s.checkpoint()
+	at.MidTransaction = s.tx.started || s.at.Event > 0
 	if at.AsOf, s.flushed = s.asOf, time.Now(); s.catchUp != nil {
 		at.Offset = nil
 	}

@@ -61,7 +61,7 @@ func (r *run) stream(ctx context.Context) (err error) {
 		default:
 			err = s.link.aside(kind, body)
 		}
-		if err == nil && r.capture.Full() {
+		if err == nil && (r.capture.Full() || s.tx.xid == 0 && r.capture.CommitDue()) {
 			err = s.flush(ctx)
 		}
 	}
@@ -110,7 +110,7 @@ func (s *streamer) flush(ctx context.Context) error {
 		}
 	}
 	s.flushed = time.Now()
-	at := relational.Checkpoint{Offset: s.at.offset(), Exact: true, AsOf: s.flushed, OnStored: s.confirmer()}
+	at := relational.Checkpoint{Offset: s.at.offset(), Exact: true, MidTransaction: s.tx.xid != 0, AsOf: s.flushed, OnStored: s.confirmer()}
 	if s.busy || s.tx.xid != 0 {
 		at.AsOf = time.UnixMicro(s.at.micros)
 	}
