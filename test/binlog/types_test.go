@@ -182,7 +182,11 @@ func TestModelFollowsTheServer(t *testing.T) {
 	}
 	model, id, followed := ddl.NewSchema("utf8mb4", false), ddl.TableID{Database: db.my.Name, Name: "t"}, 0
 	db.Exec("SET sql_log_bin = 0")
-	for n := range 1500 {
+	statements := 500
+	if full() {
+		statements = 10_000
+	}
+	for n := range statements {
 		statement := "ALTER TABLE t " + clause()
 		for r.IntN(2) == 0 {
 			statement += ", " + clause()
@@ -209,7 +213,7 @@ func TestModelFollowsTheServer(t *testing.T) {
 			t.Fatalf("after %s the server has\n%s\nand the model %+v", statement, shown, got)
 		}
 	}
-	if followed < 200 {
+	if followed < statements/8 {
 		t.Errorf("the server accepted only %d statements", followed)
 	}
 }
