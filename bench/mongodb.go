@@ -1,14 +1,10 @@
 package main
 
 import (
-	"bytes"
 	"context"
-	"fmt"
-	"hash/maphash"
 	"strconv"
 	"time"
 
-	"github.com/twmb/franz-go/pkg/kgo"
 	"go.mongodb.org/mongo-driver/v2/bson"
 	"go.mongodb.org/mongo-driver/v2/mongo"
 	"go.mongodb.org/mongo-driver/v2/mongo/options"
@@ -82,8 +78,7 @@ func (b *bench) readAll(cursor interface {
 // debeziumMongo captures shop.orders as JSON with schemas. Values are compared up
 // to the text clocks, and in any order, since a snapshot's chunks interleave.
 func (b *bench) debeziumMongo(m *rig.Mongo, config rig.Props, clocks string, read func()) scenario {
-	seed := maphash.MakeSeed()
-	var samples [][]byte
+	envelopes := newEnvelopes(clocks)
 	return scenario{
 		peer: peer{name: "Debezium's MongoDB connector 3.6.1", heap: "768m", worker: tunedProducer().With(rig.Props{
 			"plugin.path": rig.Jars(b, "debezium-mongodb"),
@@ -105,27 +100,12 @@ func (b *bench) debeziumMongo(m *rig.Mongo, config rig.Props, clocks string, rea
 				"poll.interval.ms":    "5",
 				"snapshot.fetch.size": "10000",
 			})
-			j.digest = func() string {
-				var count, sum uint64
-				b.kafka.Scan(t, topic, func(r *kgo.Record) {
-					if len(samples) < 10_000 {
-						samples = append(samples, bytes.Clone(r.Value))
-					}
-					value, _, _ := bytes.Cut(r.Value, []byte(clocks))
-					count, sum = count+1, sum+maphash.Bytes(seed, bytes.ReplaceAll(append(bytes.Clone(r.Key), value...), []byte(name), nil))
-				})
-				return fmt.Sprintf("%d records whose hashes add up to %x", count, sum)
-			}
+			j.digest = func() string { return envelopes.digest(t, b.kafka, topic, name) }
 			return j
 		},
 		ends: map[string]func() float64{
-			"MongoDB": func() float64 { return b.rate(read) },
-			"producer": func() float64 {
-				if len(samples) == 0 {
-					b.Fatalf("the producer's limit is measured on real records: put millrace or peer before limit in BENCH_SIDES")
-				}
-				return b.produceRate(func(i int) []byte { return samples[i%len(samples)] })
-			},
+			"MongoDB":  func() float64 { return b.rate(read) },
+			"producer": func() float64 { return envelopes.produceRate(b) },
 		},
 	}
 }

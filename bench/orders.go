@@ -85,11 +85,13 @@ func (o order) unscaled() []byte {
 }
 
 // ordersDatabase starts PostgreSQL and fills its table "orders".
-func (b *bench) ordersDatabase() (*rig.Database, *pgx.Conn) {
+func (b *bench) ordersDatabase() (*rig.Database, *pgx.Conn) { return b.ordersDatabaseWith(nil) }
+
+func (b *bench) ordersDatabaseWith(settings rig.Props) (*rig.Database, *pgx.Conn) {
 	// Vacuums and checkpoints would fall on one side or the other by chance.
 	db := rig.StartPostgres(b, rig.Props{
 		"fsync": "on", "shared_buffers": "1GB", "max_wal_size": "16GB", "checkpoint_timeout": "1h", "autovacuum": "off",
-	}).NewDatabase(b)
+	}.With(settings)).NewDatabase(b)
 	db.Exec(b, "CREATE TABLE orders "+ordersColumns)
 	conn := db.Connect(b)
 	columns := []string{"id", "customer", "sku", "note", "amount", "weight", "paid", "placed"}

@@ -35,16 +35,17 @@ func medians(samples []sample) *sample {
 	if len(samples) == 0 {
 		return nil
 	}
-	var perS, cpu, rss, first []float64
+	var perS, cpu, rss, p99, first []float64
 	for round, s := range samples {
 		if round > 0 {
 			perS, cpu, rss = append(perS, s.PerS), append(cpu, s.CPUUsPerRecord), append(rss, s.PeakRSSMB)
+			p99 = append(p99, s.P99Ms)
 		}
 		if s.firstRecordMs > 0 {
 			first = append(first, s.firstRecordMs)
 		}
 	}
-	return &sample{PerS: median(perS), CPUUsPerRecord: median(cpu), PeakRSSMB: median(rss), firstRecordMs: median(first)}
+	return &sample{PerS: median(perS), CPUUsPerRecord: median(cpu), PeakRSSMB: median(rss), P99Ms: median(p99), firstRecordMs: median(first)}
 }
 
 func (b *bench) print(r result, peerName string) {
@@ -61,6 +62,11 @@ func (b *bench) print(r result, peerName string) {
 	if m != nil && p != nil {
 		fmt.Printf("%-24s %11.1fx %13.1fx %11.1fx %15.1fx\n", "Millrace's advantage",
 			m.PerS/p.PerS, p.CPUUsPerRecord/m.CPUUsPerRecord, p.PeakRSSMB/m.PeakRSSMB, p.firstRecordMs/m.firstRecordMs)
+	}
+	for i, s := range []*sample{m, p} {
+		if s != nil && s.P99Ms > 0 {
+			fmt.Printf("%-24s %9.1f ms\n", [...]string{"Millrace", "peer"}[i]+", p99", s.P99Ms)
+		}
 	}
 	for _, end := range slices.Sorted(maps.Keys(r.ends)) {
 		fmt.Printf("%-24s %12.0f\n", end+" alone", r.ends[end])

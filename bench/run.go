@@ -19,6 +19,8 @@ type sample struct {
 	PerS           float64 `json:"per_s"`
 	CPUUsPerRecord float64 `json:"cpu_us_per_record"`
 	PeakRSSMB      float64 `json:"peak_rss_mb"`
+	// P99Ms is zero unless the scenario measures latency.
+	P99Ms float64 `json:"p99_ms,omitempty"`
 	// firstRecordMs is zero unless the run started a process.
 	firstRecordMs float64
 }
@@ -74,6 +76,9 @@ func (b *bench) runJob(s scenario, launch side, name string) (sample, string) {
 	}
 	if !run.processStart.IsZero() {
 		got.firstRecordMs = firstAt.Sub(run.processStart).Seconds() * 1000
+	}
+	if j.p99 != nil {
+		got.P99Ms = j.p99().Seconds() * 1000
 	}
 	run.stop()
 	return got, j.digest()
