@@ -67,7 +67,7 @@ func (r *run) execAll(ctx context.Context, statements []string) error {
 	for _, statement := range statements {
 		r.log.Info("Running " + abridge(statement))
 		if err := r.catalog.exec(ctx, statement); err != nil {
-			return fmt.Errorf("%s: %w", abridge(statement), err)
+			return outdated(fmt.Errorf("%s: %w", abridge(statement), err))
 		}
 	}
 	return nil

@@ -27,6 +27,8 @@ type session struct {
 	// builtin holds the built-in types that have been looked up, and moneyScale that of the server's currency.
 	builtin    map[uint32]*pgvalue.Type
 	moneyScale int
+	// selected holds what the filters said of the tables at the last survey. Thousands of patterns are slow to ask.
+	selected map[relational.TableID]bool
 }
 
 // The states that callers tell apart.

@@ -122,10 +122,10 @@ func (s *snapshot) takeOver(ctx context.Context, c *session) error {
 	return outdated(c.exec(ctx, strings.Join(statements, ";")))
 }
 
-// outdated makes an outage of an error that comes of DDL since the snapshot. The copy then resumes on a new one.
+// outdated makes an outage of an error that comes of DDL since the catalog was read. The next run reads it anew.
 func outdated(err error) error {
 	if state := stateOf(err); state == undefinedTable || state == undefinedColumn {
-		return plugin.Outage(fmt.Errorf("a table has changed since the snapshot began: %w", err))
+		return plugin.Outage(fmt.Errorf("a table has just been changed: %w", err))
 	}
 	return err
 }

@@ -100,14 +100,20 @@ func (s *source) survey(ctx context.Context, c *session) (*findings, error) {
 	if err != nil {
 		return nil, err
 	}
+	selected := map[relational.TableID]bool{}
 	for _, t := range f.all {
 		if t.parent = byOID[parents[t.oid]]; t.parent != nil {
 			t.parent.partitions = append(t.parent.partitions, t)
 		}
-		if t.selected, err = s.Captures(t.TableID); err != nil {
-			return nil, plugin.Fatal(err)
+		var known bool
+		if t.selected, known = c.selected[t.TableID]; !known {
+			if t.selected, err = s.Captures(t.TableID); err != nil {
+				return nil, plugin.Fatal(err)
+			}
 		}
+		selected[t.TableID] = t.selected
 	}
+	c.selected = selected
 	for _, t := range f.all {
 		f.place(t)
 	}

@@ -61,9 +61,11 @@ func geometric(name string) Codec {
 			return geometryFields(name, wkbPolygon, n)
 		})
 	case "path":
-		return shape(geometry, "[(0,0),(1,0)]", 2, func(n []float64, open bool) []data.Value {
+		c := shape(geometry, "", 2, func(n []float64, open bool) []data.Value {
 			return geometryFields(name, wkbLine, n, data.String("closed"), data.String(strconv.FormatBool(!open)))
 		})
+		c.Zero = data.Struct(geometryFields(name, wkbLine, []float64{0, 0, 1, 0}))
+		return c
 	default:
 		return shape(geometry, "[(0,0),(1,0)]", 4, func(n []float64, _ bool) []data.Value { return geometryFields(name, wkbLine, n) })
 	}

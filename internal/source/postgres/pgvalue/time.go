@@ -77,7 +77,7 @@ func (o *Options) temporal(name string, digits int) Codec {
 
 // unbounded returns the codec of a type that has infinite values.
 func unbounded(form relational.Form[int64], digits int, zero string, parse func([]byte, *data.Slab) (int64, error)) Codec {
-	last := infinity{"infinity", "+292278994-08-16T23:00:00Z", -2147472692, 9223372036825200000, math.MaxInt64}.in(form, digits)
+	last := infinity{"infinity", "+292278994-08-16T23:00:00Z", 2146033979, 9223372036825200000, math.MaxInt64}.in(form, digits)
 	first := infinity{"-infinity", "-292275055-05-16T23:00:00Z", -2147472691, -9223372036832400000, math.MinInt64}.in(form, digits)
 	finite := through(form, parse)
 	return Codec{Spec: form.Spec, zero: zero, Decode: func(text []byte, slab *data.Slab) (data.Value, error) {
