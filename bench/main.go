@@ -31,6 +31,7 @@ func scenarios() map[string]func(*bench) scenario {
 		"mysql-sink":       mysqlSink,
 		"sqlite-source":    sqliteSource,
 		"sqlite-sink":      sqliteSink,
+		"qlik-replication": qlikReplication,
 		"mongodb-snapshot": mongodbSnapshot,
 		"mongodb-stream":   mongodbStream,
 		"transforms":       transforms,

@@ -62,12 +62,16 @@ func (d *recordDigest) String() string {
 
 // produce writes the bench's number of records, compressed as both sides do.
 func (b *bench) produce(topic string, value func(i int) []byte) {
+	b.produceRecords(topic, func(i int) *kgo.Record { return &kgo.Record{Value: value(i)} })
+}
+
+func (b *bench) produceRecords(topic string, record func(i int) *kgo.Record) {
 	ctx := context.Background()
 	client := b.kafka.Client(b, kgo.DefaultProduceTopic(topic), kgo.ProducerBatchCompression(kgo.Lz4Compression()), kgo.MaxBufferedRecords(50_000))
 	defer client.Close()
 	failure := kgo.AbortingFirstErrPromise(client)
 	for i := range b.rows {
-		client.Produce(ctx, &kgo.Record{Value: value(i)}, failure.Promise())
+		client.Produce(ctx, record(i), failure.Promise())
 	}
 	rig.Must(b, client.Flush(ctx))
 	rig.Must(b, failure.Err())
