@@ -34,6 +34,8 @@ func scenarios() map[string]func(*bench) scenario {
 		"qlik-replication": qlikReplication,
 		"mongodb-snapshot": mongodbSnapshot,
 		"mongodb-stream":   mongodbStream,
+		"mysql-snapshot":   mysqlSnapshot,
+		"mysql-stream":     mysqlStream,
 		"transforms":       transforms,
 		"sql-filter":       sqlFilter,
 		"sql-project":      sqlProject,
