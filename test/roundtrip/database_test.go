@@ -17,6 +17,8 @@ func databases() []func(*testing.T) *database {
 		postgres,
 		mysql,
 		sqlite,
+		sqlserver,
+		oracle,
 	}
 }
 
@@ -33,6 +35,8 @@ type database struct {
 	columns []column
 	// lacks is what the columns that the sink creates there cannot hold.
 	lacks trait
+	// unchecked is what they hold in some types only, or as NULL.
+	unchecked trait
 }
 
 // column is a type and its extremes.

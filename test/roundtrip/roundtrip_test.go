@@ -100,7 +100,7 @@ func (p trip) check(t *testing.T, w *worker) {
 	for id, c := range cells {
 		what := fmt.Sprintf("%s %.60s", p.home.columns[c.column].typeName, c.sql)
 		switch held := p.away == nil || c.needs&p.away.lacks == 0; {
-		case p.away != nil && p.home.columns[c.column].direct:
+		case p.away != nil && (p.home.columns[c.column].direct || c.needs&p.away.unchecked != 0):
 		case !want[id][c.column].Valid:
 			t.Errorf("%s is NULL", what)
 		case got[id] == nil && held:

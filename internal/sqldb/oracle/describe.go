@@ -10,11 +10,11 @@ import (
 	"github.com/millrace-cdc/millrace/internal/sqldb/stddb"
 )
 
-// tablesQuery leaves out Oracle's own schemas unless the user is one of them, and the tables that serve others.
+// tablesQuery leaves out Oracle's own schemas unless one is the user's or is named, and the tables that serve others.
 const tablesQuery = `
 SELECT owner, object_name, object_type FROM all_objects
 WHERE object_type IN ('TABLE', 'VIEW') AND generated = 'N' AND secondary = 'N' AND object_name NOT LIKE 'BIN$%'
-  AND (oracle_maintained = 'N' OR owner = :1) AND owner LIKE :2 ESCAPE '\'
+  AND (oracle_maintained = 'N' OR owner IN (USER, :1)) AND owner LIKE :2 ESCAPE '\'
 ORDER BY owner, object_name`
 
 // Tables implements sqldb.Reader. Oracle has no catalogs.

@@ -50,7 +50,7 @@ func refusalOf(err error) *stddb.Refusal {
 // dataFault words an error that blames a value, unless the server's message names only objects.
 func dataFault(code int, message string) (text string, isData bool) {
 	switch code {
-	case 1, 1400, 1402, 1407, 1450, 2290, 2291, 2292, 12899, 14400, 14402:
+	case 1, 1400, 1402, 1407, 2290, 2291, 2292, 12899, 14400, 14402:
 		return message, true
 	case 1401, 1461, 1489, 22835:
 		return "a value is longer than its column", true

@@ -30,7 +30,7 @@ type conn struct {
 
 // sessionSettings undo what a logon trigger or the server's defaults could change about values and comparisons.
 func sessionSettings() []string {
-	return []string{"TIME_ZONE = '+00:00'", "NLS_NUMERIC_CHARACTERS = '.,'", "NLS_CALENDAR = 'GREGORIAN'", "NLS_COMP = 'BINARY'"}
+	return []string{"TIME_ZONE = '+00:00'", "NLS_NUMERIC_CHARACTERS = '.,'", "NLS_CALENDAR = 'GREGORIAN'", "NLS_COMP = 'BINARY'", "NLS_LENGTH_SEMANTICS = 'BYTE'"}
 }
 
 const sessionQuery = `SELECT SYS_CONTEXT('USERENV', 'CURRENT_SCHEMA'), USER, NLS_CHARSET_ID('CHAR_CS'), NLS_CHARSET_ID('NCHAR_CS') FROM dual`

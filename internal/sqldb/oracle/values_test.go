@@ -48,7 +48,7 @@ func TestFits(t *testing.T) {
 		{Type{Name: "BINARY_DOUBLE"}, data.Float64(math.Inf(1)), "Inf", ""},
 		{Type{Name: "BINARY_DOUBLE"}, data.Float64(math.NaN()), "NaN", ""},
 		{Type{Name: "BOOLEAN"}, data.Int8(1), "true", ""},
-		{Type{Name: "CHAR", Length: 3}, text("é"), "é  ", ""},
+		{Type{Name: "CHAR", Length: 3}, text("ééé"), "ééé", ""},
 		{Type{Name: "VARCHAR2", Length: 3}, text("ж"), "", "character set 178"},
 		{Type{Name: "VARCHAR2", Length: 3}, text("abc "), "", "longer"},
 		{Type{Name: "NVARCHAR2", Length: 2, InChars: true}, text("жж"), "жж", ""},

@@ -60,8 +60,11 @@ func carrierFor(f sqldb.Input, col sqldb.Column, charsets Charsets, clock sqldb.
 	default:
 		c.national, c.lob = isNational(col), col.Kind == sqldb.KindText && col.TypeModifier < 0 && base != "LONG"
 		c.fit = sqldb.FitText(f, clock).Then(fitText(col, charsets))
-		if base == "XMLTYPE" {
+		switch base {
+		case "XMLTYPE":
 			c.conversion = "XMLPARSE(CONTENT %s)"
+		case "CHAR", "NCHAR": // a bound string would equal one only with its trailing spaces
+			c.conversion = "CAST(%s AS " + col.TypeName + ")"
 		}
 	}
 	return c
@@ -138,7 +141,6 @@ func fitMoment(f sqldb.Input, col sqldb.Column, clock sqldb.WriteClock) (_ sqldb
 }
 
 // fitText checks the character set, since the driver puts a stand-in for what that lacks.
-// It pads a CHAR, since a bound string equals one only with its spaces.
 func fitText(col sqldb.Column, charsets Charsets) sqldb.Fit {
 	id, limit := charsets.Database, int(col.TypeModifier)
 	if isNational(col) {
@@ -148,7 +150,7 @@ func fitText(col sqldb.Column, charsets Charsets) sqldb.Fit {
 	if id != al32UTF8 && id != al16UTF16 {
 		charset = converters.NewStringConverter(id)
 	}
-	padded, inChars := strings.HasPrefix(strings.TrimPrefix(col.TypeName, "N"), "CHAR"), strings.HasSuffix(col.TypeName, " CHAR)")
+	inChars := strings.HasSuffix(col.TypeName, " CHAR)")
 	return func(v data.Value) (data.Value, error) {
 		text := v.Text()
 		length := len(text)
@@ -168,14 +170,10 @@ func fitText(col sqldb.Column, charsets Charsets) sqldb.Fit {
 				length = utf8.RuneCountInString(text)
 			}
 		}
-		switch {
-		case limit >= 0 && length > limit:
+		if limit >= 0 && length > limit {
 			return v, errors.New("the value is longer than the column; widen the column, or make it a CLOB")
-		case padded && text != "":
-			return data.String(text + strings.Repeat(" ", limit-length)), nil
-		default:
-			return v, nil
 		}
+		return v, nil
 	}
 }
 

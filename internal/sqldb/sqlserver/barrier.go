@@ -18,8 +18,7 @@ WHERE resource_type = 'OBJECT' AND request_mode IN ('IX', 'X', 'SIX', 'UIX', 'BU
   AND resource_database_id = %d`
 
 const situationQuery = `
-SELECT DB_ID(@p1), CAST(DATABASEPROPERTYEX(@p1, 'Updateability') AS varchar(20)),
-  OBJECTPROPERTY(OBJECT_ID(@p2), 'TableIsMemoryOptimized'), CASE WHEN @@VERSION LIKE 'Babelfish%' THEN 1 ELSE 0 END`
+SELECT DB_ID(@p1), CAST(DATABASEPROPERTYEX(@p1, 'Updateability') AS varchar(20)), OBJECTPROPERTY(OBJECT_ID(@p2), 'TableIsMemoryOptimized')`
 
 // ageing is how long a writer gets between drawing a key and locking its row.
 const ageing = time.Second
@@ -54,7 +53,7 @@ func (c *conn) Writers(ctx context.Context, r sqldb.Relation, keys sqldb.Keys) (
 	switch listed.Note, err = c.db.Listing(ctx, query); {
 	case listed.Note != nil || err != nil:
 		return listed, err
-	case row.Bool(3):
+	case c.babelfish:
 		return stddb.Writers{Promise: missed + "Babelfish neither lists locks nor takes them for a read"}, nil
 	case r.Query != "" && c.versioned:
 		return stddb.Writers{Promise: missed + "the tables of a query are not known: grant VIEW SERVER STATE, or read a view"}, nil
@@ -68,7 +67,7 @@ func (c *conn) Writers(ctx context.Context, r sqldb.Relation, keys sqldb.Keys) (
 
 // LockingProbe returns a statement that waits for the uncommitted rows of a range, even where reads use snapshots.
 func LockingProbe(r *sqldb.Range) string {
-	return "SELECT COUNT(*) FROM " + syntax(r.Keys, " WITH (READCOMMITTEDLOCK)").Rows(r)
+	return "SELECT COUNT_BIG(*) FROM " + syntax(r.Keys, " WITH (READCOMMITTEDLOCK)").Rows(r)
 }
 
 func (c *conn) lockedRows(_ context.Context, r *sqldb.Range) (sqldb.Barrier, error) {

@@ -1,6 +1,7 @@
 package sqlserver
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"slices"
@@ -16,6 +17,16 @@ type Table struct {
 	// Collations holds one for each column, which is zero for those without text.
 	Collations []Collation
 	objectID   int
+	// local says that it is in the connection's database.
+	local bool
+}
+
+// name returns the table as a write names it. Not every server takes a database's name in every statement.
+func (t *Table) name() string {
+	if t.local {
+		return sqldb.TableID{Schema: t.ID.Schema, Name: t.ID.Name}.Quoted()
+	}
+	return t.ID.Quoted()
 }
 
 // Collation says how a column's text is compared and stored.
@@ -25,10 +36,11 @@ type Collation struct {
 	CodePage int
 }
 
-// catalog runs a query in which sys stands for the catalog views of a database.
+// catalog runs a query on the catalog views of a database.
 func (c *conn) catalog(ctx context.Context, database, query string, args ...any) ([]stddb.Row, error) {
 	if database != c.database {
-		query = strings.ReplaceAll(query, " sys.", " "+sqldb.Quote(database)+".sys.")
+		within := " " + sqldb.Quote(database)
+		query = strings.NewReplacer(" sys.", within+".sys.", " INFORMATION_SCHEMA.", within+".INFORMATION_SCHEMA.").Replace(query)
 	}
 	return c.db.Rows(ctx, query, args...)
 }
@@ -36,9 +48,8 @@ func (c *conn) catalog(ctx context.Context, database, query string, args ...any)
 const databasesQuery = `SELECT name FROM sys.databases WHERE name LIKE @p1 AND state = 0 AND HAS_DBACCESS(name) = 1 ORDER BY name`
 
 const tablesQuery = `
-SELECT s.name, o.name, CASE WHEN o.type = 'V' THEN 'VIEW' ELSE 'TABLE' END
-FROM sys.objects o JOIN sys.schemas s ON s.schema_id = o.schema_id
-WHERE o.type IN ('U', 'V') AND o.is_ms_shipped = 0 AND s.name LIKE @p1 ORDER BY s.name, o.name`
+SELECT TABLE_SCHEMA, TABLE_NAME, CASE WHEN TABLE_TYPE = 'VIEW' THEN 'VIEW' ELSE 'TABLE' END
+FROM INFORMATION_SCHEMA.TABLES WHERE TABLE_SCHEMA LIKE @p1 ORDER BY TABLE_SCHEMA, TABLE_NAME`
 
 // Tables implements sqldb.Reader. Unless the catalog's pattern says more, it looks in the connection's database.
 func (c *conn) Tables(ctx context.Context, catalogPattern, schemaPattern string) (tables []sqldb.Listed, err error) {
@@ -150,7 +161,7 @@ func (c *conn) describeColumns(ctx context.Context, asked sqldb.TableID) (*Table
 		return nil, fmt.Errorf("%w: %s", sqldb.ErrNoTable, asked)
 	}
 	id.Schema, id.Name = found[0].Text(1), found[0].Text(2)
-	t := &Table{Layout: sqldb.Layout{Table: &sqldb.Table{ID: id, View: found[0].Bool(3)}}, objectID: found[0].Int(0)}
+	t := &Table{Layout: sqldb.Layout{Table: &sqldb.Table{ID: id, View: found[0].Bool(3)}}, objectID: found[0].Int(0), local: id.Catalog == c.database}
 	rows, err := c.catalog(ctx, id.Catalog, columnsQuery, t.objectID)
 	for _, row := range rows {
 		col := ColumnOf(row.Text(0), Type{Name: row.Text(1), Bytes: row.Int(2), Precision: row.Int(3), Scale: row.Int(4)})
@@ -168,7 +179,7 @@ func (c *conn) describeColumns(ctx context.Context, asked sqldb.TableID) (*Table
 const (
 	resultHidden, resultName, resultNullable, resultType = 0, 2, 3, 5
 	resultBytes, resultPrecision, resultScale            = 6, 7, 8
-	resultIdentity                                       = 27
+	resultUserType, resultIdentity                       = 13, 27
 )
 
 // Columns implements sqldb.Reader. A result's own metadata would not do: the driver
@@ -189,7 +200,7 @@ func (c *conn) Columns(ctx context.Context, r sqldb.Relation) ([]sqldb.Column, e
 	}
 	columns := make([]sqldb.Column, len(rows))
 	for i, row := range rows {
-		name, _, _ := strings.Cut(row.Text(resultType), "(")
+		name, _, _ := strings.Cut(cmp.Or(row.Text(resultType), row.Text(resultUserType)), "(") // a CLR type has only the second
 		columns[i] = ColumnOf(row.Text(resultName), Type{name, row.Int(resultBytes), row.Int(resultPrecision), row.Int(resultScale)})
 		columns[i].Nullable, columns[i].AutoIncrement = row.Bool(resultNullable), row.Bool(resultIdentity)
 	}

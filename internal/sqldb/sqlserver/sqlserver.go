@@ -25,6 +25,8 @@ type conn struct {
 	database string
 	// versioned says that the database has READ_COMMITTED_SNAPSHOT, so that reads take no locks.
 	versioned bool
+	// babelfish says that the server is Babelfish for PostgreSQL, which speaks the same protocol.
+	babelfish bool
 	// lockable holds the relations that are known to accept locking hints.
 	lockable map[sqldb.Relation]bool
 }
@@ -33,7 +35,8 @@ type conn struct {
 const sessionSettings = `SET QUOTED_IDENTIFIER ON; SET ANSI_NULLS ON; SET ANSI_WARNINGS ON; SET ANSI_PADDING ON; SET ANSI_NULL_DFLT_ON ON;
 SET ARITHABORT ON; SET XACT_ABORT ON; SET NOCOUNT ON; SET IMPLICIT_TRANSACTIONS OFF; SET TRANSACTION ISOLATION LEVEL READ COMMITTED`
 
-const databaseQuery = `SELECT DB_NAME(), (SELECT is_read_committed_snapshot_on FROM sys.databases WHERE name = DB_NAME())`
+const databaseQuery = `
+SELECT DB_NAME(), (SELECT is_read_committed_snapshot_on FROM sys.databases WHERE name = DB_NAME()), CHARINDEX('Babelfish', @@VERSION)`
 
 func configure(t *sqldb.Target) sqldb.ConnectFunc {
 	servers := translate(t)
@@ -61,7 +64,7 @@ func (c *conn) prepare(ctx context.Context) error {
 		return err
 	}
 	row, err := c.db.Row(ctx, databaseQuery)
-	c.database, c.versioned = row.Text(0), row.Bool(1)
+	c.database, c.versioned, c.babelfish = row.Text(0), row.Bool(1), row.Bool(2)
 	return err
 }
 

@@ -121,6 +121,9 @@ func (d *destination) Layout() *sqldb.Layout { return &d.table.Layout }
 // Add implements sqldb.Destination.
 func (d *destination) Add(ctx context.Context, f sqldb.Input) error {
 	statement, err := AddColumn(d.table.ID, f, d.clock)
+	if d.babelfish { // it fills the rows unasked, and refuses to be asked
+		statement = strings.TrimSuffix(statement, withValues)
+	}
 	if err == nil {
 		_, err = d.db.Exec(ctx, statement)
 	}

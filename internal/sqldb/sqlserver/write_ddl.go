@@ -21,6 +21,7 @@ const (
 	keyBytes = 900
 	// keyCollation tells letter case and accents apart, as Kafka's keys do. Under the usual ones, "a" would overwrite "A".
 	keyCollation = " COLLATE Latin1_General_BIN2"
+	withValues   = " WITH VALUES"
 )
 
 // CreateTable returns the statement that makes a table.
@@ -38,7 +39,7 @@ func AddColumn(id sqldb.TableID, f sqldb.Input, clock sqldb.WriteClock) (string,
 	typeName, byDefault, err := columnFor(f, false, clock)
 	statement := "ALTER TABLE " + id.Quoted() + " ADD " + sqldb.Quote(f.Name) + " " + typeName + " NULL"
 	if byDefault != "" {
-		statement += " DEFAULT " + byDefault + " WITH VALUES"
+		statement += " DEFAULT " + byDefault + withValues
 	}
 	return statement, err
 }

@@ -79,7 +79,7 @@ func (s *Script) FromArguments(rows int) []string {
 		for i := range names {
 			names[i] = sqldb.Quote(s.names[i])
 		}
-		both := sqldb.MoveStatements(s.table.ID.Quoted(), names, func(_, field int) string { return s.Carriers[field].converted(argument(0, field)) })
+		both := sqldb.MoveStatements(s.table.name(), names, func(_, field int) string { return s.Carriers[field].converted(argument(0, field)) })
 		return both[:]
 	}
 	list := make([]string, rows)
@@ -103,7 +103,7 @@ func (c Carrier) converted(staged string) string {
 
 // statements has no MERGE, whose faults with triggers, foreign keys and indexed views an UPDATE and an INSERT are free of.
 func (s *Script) statements(source string, many bool) (all []string) {
-	table, keys := s.table.ID.Quoted(), s.shape.Keys
+	table, keys := s.table.name(), s.shape.Keys
 	var values, assignments []string
 	for i, name := range s.SourceColumns()[1:] {
 		values = append(values, s.Carriers[i].converted("millrace_row."+name))

@@ -112,7 +112,9 @@ func (f Fixture) Fails(class plugin.Class, words string, task plugin.SinkTask, r
 
 func (f Fixture) expectError(err error, class plugin.Class, words string) {
 	f.Helper()
-	if err == nil || plugin.ClassOf(err, ^class) != class || !strings.Contains(err.Error(), words) || strings.Contains(err.Error(), Secret) {
+	says := func(words string) bool { return strings.Contains(err.Error(), words) }
+	// A database may fold the names among the words to upper case.
+	if err == nil || plugin.ClassOf(err, ^class) != class || !says(words) && !says(strings.ToUpper(words)) || strings.Contains(err.Error(), Secret) {
 		f.Fatalf("got an error of class %d: %v\nwant one of class %d that has %q and no contents", plugin.ClassOf(err, ^class), err, class, words)
 	}
 }

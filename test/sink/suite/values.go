@@ -160,14 +160,15 @@ func timeZones(f Fixture) {
 // roundTrip has our source read what the sink has created, in a zone west of Greenwich.
 func roundTrip(f Fixture) {
 	zone := Props{"db.timezone": "America/Los_Angeles"}
-	flag, paid := data.TypeBoolean, data.Bool(true)
-	if f.NoBooleans {
-		flag, paid = data.TypeInt8, data.Int8(1)
+	with := func(flag data.Type, paid data.Value) data.Record {
+		row := Struct("day", Optional(data.DateSpec()), "clock", Optional(data.TimeSpec()), "at", Optional(data.TimestampSpec()), "paid", flag)
+		return Record("t", row, At("2024-03-01T00:00:00Z"), data.Instant(1001), At("2024-07-01T03:00:00.5Z"), paid)
 	}
-	row := Struct("day", Optional(data.DateSpec()), "clock", Optional(data.TimeSpec()), "at", Optional(data.TimestampSpec()), "paid", flag)
-	want := Record("t", row, At("2024-03-01T00:00:00Z"), data.Instant(1001), At("2024-07-01T03:00:00.5Z"), paid)
-	f.Write(f.Task(Automatic(), zone), want)
-	if got := f.Read("t", 1, zone)[0]; !got.Value.Equal(want.Value) || !slices.Equal(got.ValueSchema.Fields(), row.Fields()) {
+	want := with(data.TypeBoolean, data.Bool(true))
+	if f.Write(f.Task(Automatic(), zone), want); f.NoBooleans {
+		want = with(data.TypeInt8, data.Int8(1))
+	}
+	if got := f.Read("t", 1, zone)[0]; !got.Value.Equal(want.Value) || !slices.Equal(got.ValueSchema.Fields(), want.ValueSchema.Fields()) {
 		f.Fatalf("got %s in %v, want %s", got.Value, got.ValueSchema.Fields(), want.Value)
 	}
 }
