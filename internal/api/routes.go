@@ -46,6 +46,7 @@ func (s *service) connectEndpoints() map[string]methods {
 		"/connectors":               {"GET": s.listConnectors, "POST": s.createConnector},
 		"/connectors/{name}":        {"GET": s.getConnector, "DELETE": s.deleteConnector},
 		"/connectors/{name}/config": {"GET": s.getConfig, "PUT": s.putConfig, "PATCH": s.patchConfig},
+		"/connectors/{name}/apply":  {"PUT": s.applyConfig},
 		"/connectors/{name}/status": {"GET": s.getStatus},
 
 		"/connectors/{name}/pause":   {"PUT": s.setTarget(worker.Paused, http.StatusAccepted)},
@@ -84,6 +85,9 @@ func (s *service) routes(role role, adminApart bool) http.Handler {
 	mux := http.NewServeMux()
 	for pattern, m := range endpoints {
 		mux.HandleFunc(pattern, func(w http.ResponseWriter, r *http.Request) { s.dispatch(w, r, m) })
+	}
+	if role == apiRole {
+		mux.HandleFunc("/connectors/{name}/replay", s.serveReplay)
 	}
 	if role != adminRole {
 		mux.Handle("GET /metrics", metrics.Handler(s.worker, s.queries, s.version))

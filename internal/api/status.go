@@ -6,6 +6,7 @@ import (
 	"strconv"
 
 	"github.com/millrace-cdc/millrace/internal/worker"
+	"github.com/millrace-cdc/millrace/plugin"
 )
 
 type connectorStatus struct {
@@ -20,6 +21,8 @@ type state struct {
 	WorkerID string       `json:"worker_id"`
 	Trace    string       `json:"trace,omitempty"`
 	Version  string       `json:"version"`
+	// Snapshot is not Connect's, and is there only while a source takes one.
+	Snapshot plugin.Copy `json:"snapshot,omitzero"`
 }
 
 type taskStatus struct {
@@ -28,7 +31,7 @@ type taskStatus struct {
 }
 
 func (s *service) stateOf(status worker.Status) state {
-	return state{status.State, cmp.Or(status.Worker, s.workerID), status.Explain(), s.version}
+	return state{status.State, cmp.Or(status.Worker, s.workerID), status.Explain(), s.version, status.Copy}
 }
 
 func (s *service) statusOf(info worker.Info) connectorStatus {

@@ -52,7 +52,7 @@ func ReadConnector(path string) (Connector, error) {
 		}
 		return Connector{Config: config}, err
 	}
-	text, err := readText(path)
+	text, err := ReadText(path)
 	if err != nil {
 		return Connector{}, err
 	}

@@ -22,7 +22,7 @@ var surrogatePair = regexp.MustCompile(`\\\\|(?i)\\ud[89ab][0-9a-f]{2}\\ud[c-f][
 
 // ReadProperties reads a file in the syntax of java.util.Properties.
 func ReadProperties(path string) (map[string]string, error) {
-	text, err := readText(path)
+	text, err := ReadText(path)
 	if err != nil {
 		return nil, err
 	}
@@ -42,7 +42,8 @@ func ReadProperties(path string) (map[string]string, error) {
 	return props.Map(), nil
 }
 
-func readText(path string) ([]byte, error) {
+// ReadText reads a file, as UTF-8 or UTF-16 if it starts with a byte order mark, which is dropped.
+func ReadText(path string) ([]byte, error) {
 	raw, err := os.ReadFile(path)
 	if err != nil {
 		return nil, err

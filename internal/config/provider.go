@@ -151,7 +151,7 @@ func (d directoryProvider) get(path, key string, trust Trust) (string, error) {
 	if err := d.allowed.check(path, trust); err != nil {
 		return "", err
 	}
-	text, err := readText(path)
+	text, err := ReadText(path)
 	return string(text), err
 }
 
@@ -172,15 +172,19 @@ func declareEnvProvider(o *plugin.Options) envProvider {
 	return p
 }
 
+func (e envProvider) allows(name string, trust Trust) bool {
+	if e.allowed == nil {
+		return trust == FromFile
+	}
+	allowed, _ := e.allowed.Matches(name) // a pattern that times out allows nothing
+	return allowed
+}
+
 func (e envProvider) get(path, name string, trust Trust) (string, error) {
 	if path != "" {
 		return "", errors.New("a variable has no path: write ${alias:NAME}")
 	}
-	allowed := trust == FromFile
-	if e.allowed != nil {
-		allowed, _ = e.allowed.Matches(name) // a pattern that times out allows nothing
-	}
-	if !allowed {
+	if !e.allows(name, trust) {
 		return "", fmt.Errorf("the variable is not allowed: make %s in the worker's config match it", e.key)
 	}
 	value, ok := os.LookupEnv(name)

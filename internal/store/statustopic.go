@@ -15,6 +15,7 @@ import (
 	"github.com/twmb/franz-go/pkg/kgo"
 
 	"github.com/millrace-cdc/millrace/internal/kafka"
+	"github.com/millrace-cdc/millrace/plugin"
 )
 
 const (
@@ -47,10 +48,11 @@ type Status struct {
 	Worker     string  `json:"worker_id"`
 	Generation int32   `json:"generation"`
 	// Member is the worker's id in the group, which a restart changes.
-	Member    string `json:"millrace.member,omitzero"`
-	Condition string `json:"millrace.condition,omitzero"`
-	Reason    string `json:"millrace.reason,omitzero"`
-	Since     int64  `json:"millrace.since,omitzero"`
+	Member    string      `json:"millrace.member,omitzero"`
+	Condition string      `json:"millrace.condition,omitzero"`
+	Reason    string      `json:"millrace.reason,omitzero"`
+	Since     int64       `json:"millrace.since,omitzero"`
+	Copy      plugin.Copy `json:"millrace.snapshot,omitzero"`
 }
 
 type topicUseValue struct {

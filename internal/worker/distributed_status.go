@@ -91,7 +91,7 @@ func (h *distributed) statusChanges(view cluster.View) (changes store.StatusChan
 }
 
 func (h *distributed) sharedStatus(s Status, member string) store.Status {
-	shared := store.Status{State: string(s.State), Worker: h.Name, Member: member}
+	shared := store.Status{State: string(s.State), Worker: h.Name, Member: member, Copy: s.Copy}
 	if s.Condition != health.Well {
 		s.Reason = strings.ToValidUTF8(s.Reason[:min(len(s.Reason), maxReason)], "")
 		shared.Trace, shared.Condition, shared.Reason, shared.Since = new(s.Explain()), conditionNames()[s.Condition], s.Reason, s.Since.UnixMilli()
@@ -104,7 +104,7 @@ func (h *distributed) elsewhere(subject store.Subject) Status {
 	shared, view := h.statuses.Get(subject), h.member.View()
 	s := Status{State: Unassigned, Worker: shared.Worker}
 	if shared.Member != view.ID && slices.Contains(view.Members, shared.Member) {
-		s.State, s.Reason, s.Since = State(shared.State), shared.Reason, time.UnixMilli(shared.Since)
+		s.State, s.Reason, s.Since, s.Copy = State(shared.State), shared.Reason, time.UnixMilli(shared.Since), shared.Copy
 		s.Condition = health.Condition(max(0, slices.Index(conditionNames(), shared.Condition)))
 	}
 	return s

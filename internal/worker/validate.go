@@ -37,7 +37,12 @@ func (w *Worker) Validate(ctx context.Context, raw map[string]string) Validation
 	if slices.ContainsFunc(v.Faults, func(f plugin.Fault) bool { return f.Key != "name" }) {
 		return v
 	}
+	v.Faults = append(v.Faults, c.check(ctx)...)
+	return v
+}
 
+// check connects, to find what would keep a sound config from working.
+func (c *connector) check(ctx context.Context) plugin.Faults {
 	ctx, cancel := context.WithTimeout(ctx, checkTimeout)
 	defer cancel()
 	var faults plugin.Faults
@@ -52,8 +57,7 @@ func (w *Worker) Validate(ctx context.Context, raw map[string]string) Validation
 	if err != nil {
 		faults.Add(addressKey(c.spec.Plugin), "%v", err)
 	}
-	v.Faults = append(v.Faults, c.reading.Redactor.Faults(faults)...)
-	return v
+	return c.reading.Redactor.Faults(faults)
 }
 
 // addressKey is the option to blame when a connector cannot connect.

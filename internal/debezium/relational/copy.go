@@ -53,6 +53,7 @@ func (c *Capture) Copy(ctx context.Context, snapshot Snapshot) error {
 	}
 	cp := &copier{Capture: c, snapshot: snapshot, idle: []Reader{first}, pace: pace{perSecond: c.settings.copying.rowsPerSecond}}
 	defer cp.show("")
+	defer plugin.ReportCopy(c.host, plugin.Copy{})
 	if err := cp.sort(ctx, pending); err != nil {
 		return err
 	}
@@ -313,6 +314,7 @@ func (tc *tableCopy) report() {
 	}
 	tc.reported = time.Now()
 	tc.show(text)
+	plugin.ReportCopy(tc.host, plugin.Copy{Name: tc.label, Done: tc.rows, Total: tc.estimate, Unit: "rows"})
 }
 
 // show puts progress in the task's status, and now and then in the log.

@@ -9,61 +9,34 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"net"
 	"net/http"
-	"net/url"
-	"strings"
-	"time"
 
 	"github.com/go-json-experiment/json"
 	"github.com/go-json-experiment/json/jsontext"
 
 	"github.com/millrace-cdc/millrace/internal/ksql/entity"
+	"github.com/millrace-cdc/millrace/internal/restclient"
 )
 
-const (
-	connectTimeout = 10 * time.Second
-	maxReplyBytes  = 64 << 20
-)
+const maxReplyBytes = 64 << 20
 
 // Client is one session with a server. A request that the server refuses gives an [*entity.Error].
 type Client struct {
-	User, Password string
+	*restclient.Server
 	// Properties and Variables go with every statement.
 	Properties, Variables map[string]string
-
-	url  *url.URL
-	http *http.Client
 }
 
 // New returns a client of the server at address, which may hold a user and password. tlsConfig may be nil.
 func New(address string, tlsConfig *tls.Config) (*Client, error) {
-	if !strings.Contains(address, "://") {
-		address = "http://" + address
-	}
-	u, err := url.Parse(address)
-	if err != nil || u.Hostname() == "" || u.Scheme != "http" && u.Scheme != "https" {
-		return nil, errors.New("the server's address must be a URL such as http://localhost:8088")
-	}
-	c := &Client{User: u.User.Username(), Properties: map[string]string{}, Variables: map[string]string{}, url: u}
-	c.Password, _ = u.User.Password()
-	u.User = nil
-	c.http = &http.Client{
-		Transport: &http.Transport{
-			DialContext: (&net.Dialer{Timeout: connectTimeout}).DialContext, TLSClientConfig: tlsConfig, TLSHandshakeTimeout: connectTimeout,
-			IdleConnTimeout: time.Minute,
-		},
-		// A redirect would carry statements, and the secrets in them, to a place that the user did not name.
-		CheckRedirect: func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse },
-	}
-	return c, nil
+	server, err := restclient.New(address, tlsConfig)
+	return Of(server), err
 }
 
-// URL returns the server's address, without a login.
-func (c *Client) URL() string { return c.url.String() }
-
-// Close drops the idle connections.
-func (c *Client) Close() { c.http.CloseIdleConnections() }
+// Of returns a client of a server.
+func Of(server *restclient.Server) *Client {
+	return &Client{Server: server, Properties: map[string]string{}, Variables: map[string]string{}}
+}
 
 // Info asks the server what it is.
 func (c *Client) Info(ctx context.Context) (info entity.ServerInfo, err error) {
@@ -113,27 +86,18 @@ func (c *Client) call(ctx context.Context, method, path, accept string, body *en
 			return nil, err
 		}
 	}
-	request, err := http.NewRequestWithContext(ctx, method, c.url.JoinPath(path).String(), bytes.NewReader(text))
-	if err != nil {
-		return nil, err
-	}
-	request.Header.Set("Content-Type", entity.MediaV1)
-	request.Header.Set("Accept", accept)
-	if c.User != "" {
-		request.SetBasicAuth(c.User, c.Password)
-	}
-	response, err := c.http.Do(request)
+	response, err := c.Do(ctx, method, "/"+path, http.Header{"Content-Type": {entity.MediaV1}, "Accept": {accept}}, text)
 	if err != nil && ctx.Err() != nil {
 		return nil, errors.New("interrupted; a statement that was sent may have taken effect")
 	} else if err != nil {
-		return nil, fmt.Errorf("no SQL server answers at %s: %w; start one with millrace dev, or name another URL", c.url, errors.Unwrap(err))
+		return nil, fmt.Errorf("no SQL server answers at %s: %w; start one with millrace dev, or name another URL", c.URL(), err)
 	}
 	if response.StatusCode == http.StatusOK {
 		return response.Body, nil
 	}
 	var failure entity.Error
 	if c.read(response.Body, &failure) != nil || failure.Tag == "" {
-		return nil, fmt.Errorf("%s answers %s, and not as a SQL server does: check the port, which is 8088 by default", c.url, response.Status)
+		return nil, fmt.Errorf("%s answers %s, and not as a SQL server does: check the port, which is 8088 by default", c.URL(), response.Status)
 	}
 	return nil, &failure
 }
@@ -141,7 +105,7 @@ func (c *Client) call(ctx context.Context, method, path, accept string, body *en
 func (c *Client) read(body io.ReadCloser, into any) error {
 	defer body.Close()
 	if err := json.UnmarshalRead(io.LimitReader(body, maxReplyBytes), into); err != nil {
-		return fmt.Errorf("the answer of %s cannot be read: %w", c.url, err)
+		return fmt.Errorf("the answer of %s cannot be read: %w", c.URL(), err)
 	}
 	return nil
 }

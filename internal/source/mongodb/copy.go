@@ -96,6 +96,7 @@ func (r *run) copyRenamed(ctx context.Context, ns Namespace) error {
 }
 
 func (c *copier) copyScope(ctx context.Context, scope Namespace) error {
+	defer plugin.ReportCopy(c.host, plugin.Copy{})
 	collections, err := c.client.Collections(ctx, scope, c.Copy.Selects)
 	if err != nil {
 		return err
@@ -253,9 +254,11 @@ func (c *copier) release(ctx context.Context) error {
 }
 
 func (c *copier) report(label string) {
+	done := bytes.Count(c.state.Done, []byte{1})
+	plugin.ReportCopy(c.host, plugin.Copy{Name: label, Done: int64(done), Total: int64(len(c.state.Done)), Unit: "chunks"})
 	if time.Since(c.reported) >= 10*time.Second {
 		c.reported = time.Now()
-		c.host.Logger().Info(fmt.Sprintf("Copying %s: %d of %d chunks are done", label, bytes.Count(c.state.Done, []byte{1}), len(c.state.Done)))
+		c.host.Logger().Info(fmt.Sprintf("Copying %s: %d of %d chunks are done", label, done, len(c.state.Done)))
 	}
 }
 

@@ -7,6 +7,8 @@ import (
 	"sync"
 	"sync/atomic"
 	"time"
+
+	"github.com/millrace-cdc/millrace/plugin"
 )
 
 const (
@@ -46,6 +48,8 @@ type Report struct {
 	LagKnown bool
 	// Backlog is how many records a sink has yet to write.
 	Backlog int64
+	// Copy is how far a source is with a snapshot, if it is taking one.
+	Copy plugin.Copy
 }
 
 // Alarming reports whether the loop has failed, or has been in an outage for AlertAfter.
@@ -81,6 +85,7 @@ type Monitor struct {
 	lastProgress             time.Time
 	lag                      time.Duration
 	lagKnown                 bool
+	copy                     plugin.Copy
 }
 
 // NewMonitor returns a monitor of a loop that is well. The reasons that it is given must hold no secret.
@@ -94,6 +99,13 @@ func (m *Monitor) Waiting(reason string) {
 		m.waiting.since = time.Now()
 	}
 	m.waiting.reason = reason
+}
+
+// Copying says how far a snapshot is; the zero Copy clears it.
+func (m *Monitor) Copying(progress plugin.Copy) {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	m.copy = progress
 }
 
 // Outage records that something outside is down, and returns how long that has been so.
@@ -143,7 +155,7 @@ func (m *Monitor) Report() Report {
 	defer m.mu.Unlock()
 	r := Report{
 		Records: m.Records.Load(), Bytes: m.Bytes.Load(), Errors: m.Errors.Load(), DeadLetters: m.DeadLetters.Load(),
-		Skipped: m.Skipped.Load(), Backlog: m.Backlog.Load(), LastProgress: m.lastProgress, Lag: m.lag, LagKnown: m.lagKnown,
+		Skipped: m.Skipped.Load(), Backlog: m.Backlog.Load(), LastProgress: m.lastProgress, Lag: m.lag, LagKnown: m.lagKnown, Copy: m.copy,
 	}
 	for condition, s := range [...]spell{Waiting: m.waiting, Retrying: m.outage, Failed: m.failure} {
 		if s.reason != "" {

@@ -31,6 +31,7 @@ func Supervise(log *slog.Logger, maxDelay time.Duration, run func(context.Contex
 		for {
 			err := Guard(func() error { return run(ctx, l.Monitor) })
 			l.Waiting("")
+			l.Copying(plugin.Copy{})
 			if !l.shouldRetry(ctx, err) {
 				return
 			}

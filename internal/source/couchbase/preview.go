@@ -1,0 +1,12 @@
+package couchbase
+
+import (
+	"context"
+
+	"github.com/millrace-cdc/millrace/plugin"
+)
+
+// Preview implements plugin.Previewer. A run only reads, and the server keeps nothing of its streams.
+func (s *source) Preview(ctx context.Context, task plugin.TaskConfig, host plugin.SourceHost) error {
+	return s.Run(ctx, task, host)
+}
