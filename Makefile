@@ -7,7 +7,7 @@ LINT_ENV := $(CACHE)/lint-$(firstword $(shell echo $(LINTERS) | cksum))
 # Much of an integration test is waiting for a server, so two packages overlap well.
 INTEGRATION := go test -tags integration -count=1 -p 2 -timeout 20m ./test/...
 
-.PHONY: build test lint integration couchbase-container sqlserver-container oracle-container golden docs bench conformance
+.PHONY: build test lint integration couchbase-container sqlserver-container oracle-container golden docs bench dist conformance
 
 build:
 	CGO_ENABLED=0 go build -trimpath -o millrace ./cmd/millrace
@@ -17,7 +17,8 @@ test:
 
 lint: $(LINT_ENV)/.installed
 	$(LINT_ENV)/bin/golangci-lint run ./...
-	$(LINT_ENV)/bin/shellcheck .ci/run $(shell find . -name '*.sh')
+	cd examples/custom-build && $(LINT_ENV)/bin/golangci-lint run --config ../../.golangci.yml ./...
+	$(LINT_ENV)/bin/shellcheck .ci/run packaging/deb/postinst packaging/deb/prerm $(shell find . -name '*.sh')
 	$(LINT_ENV)/bin/ruff check --quiet --no-cache .
 
 integration:
@@ -38,6 +39,11 @@ golden:
 docs:
 	go test -run TestOptionReferenceIsCurrent . -rewrite-docs
 	go test -run TestFunctionReferenceIsCurrent ./internal/ksql/function -rewrite-docs
+
+# The .deb files need dpkg-deb.
+DIST_TARGETS ?= linux/amd64 linux/arm64 darwin/amd64 darwin/arm64
+dist:
+	packaging/dist.sh dist $(DIST_TARGETS)
 
 # BENCH=name,name picks scenarios; docs/performance.md has the other settings.
 bench:

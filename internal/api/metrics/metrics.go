@@ -49,9 +49,14 @@ func (collector) Describe(chan<- *prometheus.Desc) {}
 func (c collector) Collect(out chan<- prometheus.Metric) {
 	for info := range c.worker.All {
 		connector := subject{out, "connector", prometheus.Labels{"connector": info.Name, "type": info.Type}}
-		connector.status(info.Status)
-		connector.gauge("tasks", "How many tasks the connector has.", float64(len(info.Tasks)))
+		if !elsewhere(info.Status) {
+			connector.status(info.Status)
+			connector.gauge("tasks", "How many tasks the connector has.", float64(len(info.Tasks)))
+		}
 		for i, t := range info.Tasks {
+			if elsewhere(t.Status) {
+				continue
+			}
 			task := subject{out, "task", prometheus.Labels{"connector": info.Name, "type": info.Type, "task": strconv.Itoa(i)}}
 			task.status(t.Status)
 			task.flow(t.Status.Report, info.Type == "sink")
@@ -63,6 +68,9 @@ func (c collector) Collect(out chan<- prometheus.Metric) {
 		}
 	}
 }
+
+// elsewhere reports whether another worker of the cluster runs the work, and so counts it.
+func elsewhere(s worker.Status) bool { return s.Worker != "" && s.State != worker.Unassigned }
 
 // subject is a connector, task or query, whose metrics share a prefix and labels.
 type subject struct {
@@ -89,7 +97,7 @@ func (s subject) status(status worker.Status) {
 		current = [...]string{health.Well: "running", health.Waiting: "waiting", health.Retrying: "retrying"}[status.Condition]
 	}
 	desc := s.desc("state", "1 for the state that it is in, and 0 for the others.", "state")
-	for _, state := range []string{"running", "waiting", "retrying", "failed", "paused", "stopped"} {
+	for _, state := range []string{"running", "waiting", "retrying", "failed", "paused", "stopped", "unassigned"} {
 		value := 0.0
 		if state == current {
 			value = 1
