@@ -66,3 +66,19 @@ func TestDevHasARegistryAndLeavesADatabasesScriptAlone(t *testing.T) {
 			"Value format: "+format, `value: {"GRAIN":"RYE","KILOS":50}`)
 	}
 }
+
+func TestAClustersOwnTopicsAreClosedToSQL(t *testing.T) {
+	t.Parallel()
+	url := "http://" + rig.FreeAddr(t)
+	props := servers.Kafka(t).WorkerProps(t).With(rig.Props{"group.id": "closed", "ksql.service.id": t.Name(), "millrace.sql.listeners": url})
+	delete(props, "offset.storage.file.filename")
+	for _, kind := range []string{"config", "offset", "status"} {
+		props[kind+".storage.topic"], props[kind+".storage.replication.factor"] = "closed-"+kind, "1"
+	}
+	s := &server{Worker: &rig.Worker{Process: rig.Start(t, "millrace", rig.Millrace(t, "distributed", props.File(t)))}, t: t, url: url}
+	s.await()
+	const over = "CREATE STREAM s (v STRING) WITH (VALUE_FORMAT='KAFKA', KAFKA_TOPIC='closed-%s');"
+	s.sql(1, "PRINT 'closed-config' FROM BEGINNING LIMIT 1;", "may hold connectors' secrets")
+	s.sql(1, fmt.Sprintf(over, "config"), "may hold connectors' secrets")
+	s.sql(1, "ASSERT TOPIC 'closed-status' TIMEOUT 60 SECONDS;"+fmt.Sprintf(over, "status")+"DROP STREAM s DELETE TOPIC;", "read-only")
+}

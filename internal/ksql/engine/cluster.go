@@ -97,12 +97,15 @@ func (c *cluster) topic(ctx context.Context, name string) (topicShape, error) {
 // Names implements [plan.Topics].
 func (c *cluster) Names(ctx context.Context) ([]string, error) {
 	all, err := c.topics(ctx)
-	return slices.DeleteFunc(slices.Sorted(maps.Keys(all)), isInternal), err
+	return slices.DeleteFunc(slices.Sorted(maps.Keys(all)), c.engine.isInternal), err
 }
 
 // Describe implements [plan.Topics].
 func (c *cluster) Describe(ctx context.Context, name string) (topic plan.Topic, exists bool, err error) {
-	topic = plan.Topic{Name: name, ReadOnly: isInternal(name)}
+	topic = plan.Topic{Name: name, ReadOnly: c.engine.isInternal(name)}
+	if err := c.engine.checkReadable(name); err != nil {
+		return topic, false, err
+	}
 	shape, err := c.topic(ctx, name)
 	if err != nil || shape == nil {
 		return topic, false, err
@@ -119,7 +122,18 @@ func (c *cluster) Describe(ctx context.Context, name string) (topic plan.Topic, 
 // internalTopic matches the topics of Kafka, of a registry, of Connect, of ksqlDB and of every service's catalog.
 var internalTopic = regexp.MustCompile(`^(__.*|_schemas|_confluent.*|connect-(configs|offsets|status(es)?)|` + ownPrefix + `.*)$`)
 
-func isInternal(topic string) bool { return internalTopic.MatchString(topic) }
+func (e *Engine) isInternal(topic string) bool {
+	c := e.worker.Spec.Cluster
+	return internalTopic.MatchString(topic) || c != nil && slices.Contains([]string{c.Configs.Name, c.Offsets.Name, c.Statuses.Name}, topic)
+}
+
+// checkReadable keeps SQL from showing what the worker's REST API masks.
+func (e *Engine) checkReadable(topic string) error {
+	if c := e.worker.Spec.Cluster; c != nil && (topic == c.Configs.Name || topic == c.Offsets.Name) {
+		return fmt.Errorf("topic '%s' is the worker's own, and may hold connectors' secrets: use DESCRIBE CONNECTOR or the Connect REST API", topic)
+	}
+	return nil
+}
 
 // createTopic returns once the topic can be used. One that exists already is left as it is.
 func (c *cluster) createTopic(ctx context.Context, name string, settings spec.NewTopic) error {

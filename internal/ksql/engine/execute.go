@@ -3,6 +3,7 @@ package engine
 import (
 	"context"
 	"errors"
+	"fmt"
 	"regexp"
 
 	"github.com/millrace-cdc/millrace/internal/ksql/entity"
@@ -11,7 +12,11 @@ import (
 	"github.com/millrace-cdc/millrace/plugin"
 )
 
-const maxStatements = 5000
+const (
+	maxStatements = 5000
+	// maxGrowth is how many bytes variables may add to a request or script, all of which is parsed before any of it runs.
+	maxGrowth = 2 << 20
+)
 
 // step is a parsed statement, with the session as the statements before it have left it.
 type step struct {
@@ -28,7 +33,13 @@ func steps(session *Session, text string, fail func(syntax.Piece, error) (goOn b
 	}
 	session = session.clone()
 	var snapshot *Session
+	growth := 0
 	for _, piece := range pieces {
+		substituted, _ := piece.Substitute(session.variables) // Parse gives the same error
+		if growth += max(0, len(substituted.Text)-len(piece.Text)); growth > maxGrowth {
+			fail(piece, fmt.Errorf("variables add more than the limit of %d bytes to the statements: send fewer at once", maxGrowth))
+			return nil
+		}
 		statement, err := piece.Parse(session.variables)
 		taken := false
 		if err == nil {

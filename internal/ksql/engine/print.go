@@ -24,6 +24,9 @@ const maxPrintSchemas = 64
 
 func (c *Cursor) openPrint(s *syntax.Print) error {
 	r := c.request
+	if err := r.checkReadable(s.Topic); err != nil {
+		return err
+	}
 	if c.Kind, c.remaining = Print, plan.NoLimit; s.Limit != nil {
 		c.remaining = *s.Limit
 	}

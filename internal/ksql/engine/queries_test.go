@@ -1,11 +1,13 @@
 package engine_test
 
 import (
+	"context"
 	"fmt"
 	"net/http"
 	"slices"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/twmb/franz-go/pkg/kadm"
 	"github.com/twmb/franz-go/pkg/kerr"
@@ -103,7 +105,9 @@ func TestNoOffsetIsCommittedBeforeItsOutputIsAcknowledged(t *testing.T) {
 			kafka.Produce("numbers", slices.Concat(rows(1), []string{"not JSON"}, slices.Repeat(rows(2), 20_000))...)
 			fault := kafka.Cluster.Fault(kfake.Fault{Keys: []kmsg.Key{kmsg.Produce}, Topic: c.topic, Err: c.refusal, Count: -1})
 			s.SQL(earliest + numbers + "CREATE STREAM first AS SELECT n FROM numbers WHERE n = 1;")
-			apitest.Must(t, fault.Wait(t.Context(), 3))
+			ctx, cancel := context.WithTimeout(t.Context(), time.Minute)
+			defer cancel()
+			apitest.Must(t, fault.Wait(ctx, 3))
 			s.SQL("PAUSE ALL; DESCRIBE first EXTENDED;", "| 0 | 0 | 20002 | 0 | 20002 |")
 			fault.Remove()
 			s.SQL("RESUME ALL;")

@@ -18,6 +18,8 @@ const (
 	earliest, latest  = "earliest", "latest"
 	guaranteeProperty = "processing.guarantee"
 	atLeastOnce       = "at_least_once"
+
+	maxSessionEntries = 256
 )
 
 // Session is the properties and variables of a request or script. Only properties that change what a statement
@@ -89,13 +91,21 @@ func (s *Session) Set(written, value string) error {
 		return err
 	}
 	s.properties[name] = value
+	return s.checkSize()
+}
+
+func (s *Session) checkSize() error {
+	if len(s.properties)+len(s.variables) > maxSessionEntries {
+		return fmt.Errorf("a session may have at most %d variables and properties", maxSessionEntries)
+	}
 	return nil
 }
 
 // Define sets a variable, whose name is matched in any case.
-func (s *Session) Define(name, value string) {
+func (s *Session) Define(name, value string) error {
 	s.undefine(name)
 	s.variables[name] = value
+	return s.checkSize()
 }
 
 func (s *Session) undefine(name string) {
@@ -111,7 +121,7 @@ func (s *Session) take(statement syntax.Statement) (taken bool, err error) {
 		delete(s.properties, entity.PropertyName(statement.Name))
 		err = CheckProperty(statement.Name)
 	case *syntax.Define:
-		s.Define(statement.Name, statement.Value)
+		err = s.Define(statement.Name, statement.Value)
 	case *syntax.Undefine:
 		s.undefine(statement.Name)
 	default:

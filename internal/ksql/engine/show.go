@@ -95,7 +95,7 @@ func (r *request) showTopics(ctx context.Context, s *syntax.Show) (entity.Entity
 	all, err := r.cluster.topics(ctx)
 	list := &entity.Topics{}
 	for _, name := range slices.Sorted(maps.Keys(all)) {
-		if s.What == syntax.ShowAllTopics || !isInternal(name) {
+		if s.What == syntax.ShowAllTopics || !r.isInternal(name) {
 			list.Topics = append(list.Topics, entity.TopicInfo{Name: name, Replicas: all[name]})
 		}
 	}
@@ -131,7 +131,7 @@ func showFunctions() *entity.Functions {
 	list := &entity.Functions{}
 	for _, f := range function.All() {
 		if f.Kind != function.Aggregate { // those are known only to be refused by name
-			list.Functions = append(list.Functions, entity.FunctionName{Name: f.Name, Type: kindName(f.Kind), Category: string(f.Category)})
+			list.Functions = append(list.Functions, entity.FunctionName{Name: f.Name, Type: kindName(f.Kind), Category: f.Category})
 		}
 	}
 	return list

@@ -162,7 +162,10 @@ func (q *querySink) parts(ctx context.Context, records []data.Record) iter.Seq[p
 				}
 			})
 		}
-		for i := 0; i < len(inputs) && yield(<-results[i%len(results)]); i++ {
+		for i := range inputs {
+			if !yield(<-results[i%len(results)]) {
+				return
+			}
 		}
 	}
 }

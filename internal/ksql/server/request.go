@@ -91,7 +91,9 @@ func (s *server) session(request entity.Request) (*engine.Session, error) {
 		}
 	}
 	for name, value := range request.SessionVariables {
-		session.Define(name, textOf(value))
+		if err := session.Define(name, textOf(value)); err != nil {
+			return nil, entity.Errorf(entity.BadRequest, "%v", err)
+		}
 	}
 	return session, nil
 }

@@ -93,6 +93,13 @@ func TestStatementsGiveKsqlDBsBodies(t *testing.T) {
 	s.Expect(400, "POST /ksql", `{"ksql": 5}`, `"@type":"generic_error","error_code":40000`)
 	s.Expect(400, "POST /ksql", `{"ksql"`, "not valid JSON")
 	s.Expect(413, "POST /ksql", object{"ksql": strings.Repeat(" ", 1<<20)}, `"error_code":41300`)
+	s.Expect(413, "POST /ksql", object{"ksql": strings.Repeat("SHOW TYPES;", 5001)}, "the limit is 5000")
+	s.Expect(400, "POST /ksql", object{"ksql": strings.Repeat("ASSERT TOPIC '${v}';", 100), "sessionVariables": object{"v": strings.Repeat("x", 100_000)}}, "variables add more")
+	many := object{}
+	for n := range 50_000 {
+		many[fmt.Sprint("v", n)] = n
+	}
+	s.Expect(400, "POST /ksql", object{"ksql": "SHOW TYPES;", "sessionVariables": many}, "at most 256")
 	s.Expect(405, "GET /ksql", nil, `"error_code":40500`)
 	s.Expect(404, "GET /connectors", nil, `"error_code":40400`)
 }

@@ -43,7 +43,8 @@ func (h *history) remember(input string) error {
 	if h.entries = append(h.entries, line); h.path == "" || maySecret.MatchString(line) {
 		return nil
 	}
-	stored := append(readHistory(h.path).entries, line) // another shell may have added to it
+	stored := readHistory(h.path).entries // another shell may have added to it
+	stored = append(stored, line)
 	return renameio.WriteFile(h.path, []byte(strings.Join(stored[max(0, len(stored)-maxHistory):], "\n")+"\n"), 0o600)
 }
 

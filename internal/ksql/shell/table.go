@@ -3,6 +3,7 @@ package shell
 import (
 	"fmt"
 	"io"
+	"slices"
 	"strings"
 	"unicode"
 
@@ -151,7 +152,7 @@ func startLiveTable(out io.Writer, terminal int, header entity.QueryHeader) *liv
 	widths := make([]int, len(header.ColumnNames))
 	for i, name := range header.ColumnNames {
 		widths[i] = narrowColumn
-		if i < len(header.ColumnTypes) && !strings.Contains(" BOOLEAN INTEGER BIGINT DATE TIME ", " "+header.ColumnTypes[i]+" ") {
+		if i < len(header.ColumnTypes) && !slices.Contains([]string{"BOOLEAN", "INTEGER", "BIGINT", "DATE", "TIME"}, header.ColumnTypes[i]) {
 			widths[i] = max(wideColumn, terminal)
 		}
 		widths[i] = max(widths[i], textWidth(name))
