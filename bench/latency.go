@@ -24,7 +24,7 @@ const (
 // latency measures the time from a commit in PostgreSQL to its change at a consumer.
 func latency(b *bench) scenario {
 	b.rows = b.rows / 20 / changesPerCommit * changesPerCommit
-	db := b.loggedOrders()
+	db := b.postgresOrders()
 	envelopes := newEnvelopes(`,"source":{"version"`)
 	return scenario{
 		peer: postgresPeer(b, rig.Props{"producer.linger.ms": "0"}),

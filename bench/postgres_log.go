@@ -12,8 +12,8 @@ import (
 	"github.com/millrace-cdc/millrace/test/rig"
 )
 
-// loggedOrders is a server whose log can be captured, with the table "orders" filled and the table "changes" empty.
-func (b *bench) loggedOrders() *rig.Database {
+// postgresOrders is a server whose log can be captured, with the table "orders" filled and the table "changes" empty.
+func (b *bench) postgresOrders() *rig.Database {
 	db, _ := b.ordersDatabaseWith(rig.Props{"wal_level": "logical"})
 	db.Exec(b, "CREATE TABLE changes "+ordersColumns+"; CREATE PUBLICATION dbz_publication FOR ALL TABLES")
 	return db
@@ -23,7 +23,7 @@ func (b *bench) loggedOrders() *rig.Database {
 // is some 3.5 kB, so a round has three tenths of the usual records.
 func postgresSnapshot(b *bench) scenario {
 	b.rows = b.rows * 3 / 10
-	db := b.loggedOrders()
+	db := b.postgresOrders()
 	conn := db.Connect(b)
 	// The source block holds the time of the copy.
 	return b.debeziumPostgres(db, postgresJob{table: "orders", mode: "initial", clocks: `,"source":{"version"`}, func() { copyOut(b, conn, io.Discard, "TABLE orders") })
@@ -32,7 +32,7 @@ func postgresSnapshot(b *bench) scenario {
 // postgresStream reads a backlog of transactions, each of 90 inserts and 10 updates.
 func postgresStream(b *bench) scenario {
 	b.rows = b.rows * 3 / 1000 * 100
-	db := b.loggedOrders()
+	db := b.postgresOrders()
 	conn := db.Connect(b)
 	db.Exec(b, "SELECT pg_create_logical_replication_slot('backlog', 'pgoutput')")
 	for first := 1; first <= b.rows; first += 100 {
