@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"strings"
+	"sync"
 	"testing"
 
 	"github.com/millrace-cdc/millrace/plugin"
@@ -292,4 +293,30 @@ func TestValidation(t *testing.T) {
 	if faults := check(rig.Props{"database.ssl.mode": "verify_ca", "database.ssl.truststore": db.server.DataDir + "/ca.pem"}); len(faults) > 0 {
 		t.Error(faults)
 	}
+}
+
+// DDL on a table that has been copied goes ahead. DDL on the one in hand waits, and no row is lost over it.
+func TestDDLDuringACopy(t *testing.T) {
+	t.Parallel()
+	db := openOn(t, rig.StartMySQL(t, nil))
+	db.Fill("a", 1, true)
+	db.Fill("b", 200, true)
+	altered, host := make(chan struct{}), &plugintest.Host{}
+	alter := sync.OnceFunc(func() {
+		db.Exec("SET lock_wait_timeout = 30; ALTER TABLE a ADD free INT")
+		go func() {
+			defer close(altered)
+			db.Exec("ALTER TABLE b ADD note TEXT")
+		}()
+	})
+	host.OnEmit = func(batch *plugin.Batch) {
+		if len(logcapture.Of("b", batch.Records)) > 0 {
+			alter()
+		}
+	}
+	run := db.Start(t, rig.Props{"snapshot.max.threads": "3", "millrace.snapshot.chunk.size": "10", "max.batch.size": "2", "snapshot.lock.timeout.ms": "1000"}, host)
+	logcapture.AwaitLog(run, "Streaming from", 1)
+	<-altered
+	db.Exec("INSERT INTO b VALUES (201, 0, 'new')")
+	run.Await("every row", func() bool { return len(logcapture.Replay(logcapture.Of("b", run.Records()))) == 201 })
 }

@@ -281,3 +281,31 @@ func TestManyTables(t *testing.T) {
 		t.Errorf("%d tables gave %d records", tables, n)
 	}
 }
+
+func TestSignalFromKafkaIsObeyedOnce(t *testing.T) {
+	t.Parallel()
+	kafka, db := servers.Kafka(t), open(t)
+	db.Fill("a", 2, true)
+	db.Fill("b", 1, true)
+	config := rig.WorkerConfig{Worker: kafka.WorkerProps(t), Connectors: []rig.Props{db.connector(kafka, "signalled", rig.Props{
+		"snapshot.mode": "no_data", "signal.enabled.channels": "kafka", "signal.kafka.topic": "signalled-signals",
+	})}}
+	for _, table := range []string{"a", "b"} {
+		worker, name := rig.StartMillraceWorker(t, config), db.my.Name+"."+table
+		worker.WaitForLog(t, "Streaming from")
+		signal := &kgo.Record{Topic: "signalled-signals", Key: []byte("signalled"), Value: fmt.Appendf(nil, `{"type": "execute-snapshot", "data": {"data-collections": [%q]}}`, name)}
+		rig.Must(t, kafka.Client(t, kgo.AllowAutoTopicCreation()).ProduceSync(t.Context(), signal).FirstErr())
+		worker.Eventually(t, "the rows of "+table, func() error { return kafka.HasRecords("signalled."+name, 1) })
+		worker.Eventually(t, "the signal's commit", func() error {
+			offsets, err := kafka.Admin.FetchOffsets(t.Context(), "kafka-signal")
+			if at, _ := offsets.Lookup(signal.Topic, 0); err == nil && at.At != signal.Offset+1 {
+				err = fmt.Errorf("the group is at %d", at.At)
+			}
+			return err
+		})
+		worker.Stop(t)
+	}
+	if n := len(kafka.Records(t, "signalled."+db.my.Name+".a")); n != 2 {
+		t.Errorf("the first table has %d records", n)
+	}
+}

@@ -56,7 +56,9 @@ func (s *source) connect(ctx context.Context, known *facts) (*conn, error) {
 		return nil, err
 	}
 	if err = c.exec(s.initialStatements...); err == nil {
-		err = c.exec(sessionSettings, "SET NAMES utf8mb4", "SET SESSION TRANSACTION ISOLATION LEVEL REPEATABLE READ")
+		// A reader may queue behind DDL that waits for another reader. Giving up frees both, and the application.
+		patience := fmt.Sprintf(", lock_wait_timeout = %d", max(int(s.locks.timeout.Seconds()), 1))
+		err = c.exec(sessionSettings+patience, "SET NAMES utf8mb4", "SET SESSION TRANSACTION ISOLATION LEVEL REPEATABLE READ")
 	}
 	if err != nil {
 		c.close()

@@ -74,7 +74,8 @@ func TestWhichHistoryIsInEffect(t *testing.T) {
 		{`"gtids": "@:1-6", "event": 1` + ours, `"gtids": "@:1-6", "event": 5`, false},
 		{`"file": "b.999999", "pos": 900`, `"file": "b.1000000", "pos": 4`, true},
 		{`"file": "b.000001", "pos": 900`, `"file": "b.000001", "pos": 900`, true},
-		{`"file": "b.000001", "pos": 901`, `"file": "b.000001", "pos": 900, "gtids": "@:1"`, false},
+		{`"file": "b.000001", "pos": 901`, `"file": "b.000001", "pos": 900`, false},
+		{`"file": "b.000009", "pos": 4`, `"file": "other.000001", "pos": 4, "gtids": "@:1"`, true},
 	} {
 		record, _ := parseOffset(t, c.record)
 		at, _ := parseOffset(t, c.offset)

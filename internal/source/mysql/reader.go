@@ -25,8 +25,8 @@ type reader struct {
 	task     *task
 	plans    *planCache
 	lifetime context.Context
-	// pinned says that the reader has one view of the tables, which a new connection would lose.
-	pinned bool
+	// pool is set if the reader has one view of the tables, which a new connection would lose.
+	pool *readerPool
 	// streamed is how far the stream has come.
 	streamed *place
 
@@ -58,7 +58,11 @@ func (r *reader) close() {
 }
 
 func (r *reader) Describe(_ context.Context, id relational.TableID) (*relational.Table, error) {
-	if err := r.connect(); err != nil {
+	err := r.connect()
+	if err == nil && r.pool != nil {
+		err = r.pool.releaseTables()
+	}
+	if err != nil {
 		return nil, err
 	}
 	// In a transaction, reading the table holds off its redefinition from here on.
@@ -333,7 +337,7 @@ func (c *cursor) Close() {
 	if c.unwatch(); c.ended {
 		return
 	}
-	if c.reader.conn.Cut(); !c.reader.pinned {
+	if c.reader.conn.Cut(); c.reader.pool == nil {
 		c.reader.close()
 	}
 }

@@ -173,7 +173,6 @@ func (s *stream) onRows(ctx context.Context, e *binlog.Event, index int, op stri
 			continue
 		}
 		if s.capture.Full() {
-			s.at.Event, s.at.Row = index, row
 			if err := s.flush(ctx); err != nil {
 				return err
 			}
@@ -181,6 +180,7 @@ func (s *stream) onRows(ctx context.Context, e *binlog.Event, index int, op stri
 		s.row, change.Bytes = row, size-len(images)+len(s.tx.query.Text())
 		change.Source = s.sourceOf(e, m.id, s.changedAt)
 		s.capture.Change(m.plan.Table, change)
+		s.at.Event, s.at.Row = index, row+1
 	}
 	s.at.Event, s.at.Row = index+1, 0
 	return nil

@@ -109,9 +109,6 @@ func (t *task) lock(c *conn) (locked bool, err error) {
 	if t.locks.mode == "none" {
 		return false, nil
 	}
-	if err := c.exec(fmt.Sprintf("SET SESSION lock_wait_timeout = %d", max(int(t.locks.timeout.Seconds()), 1))); err != nil {
-		return false, err
-	}
 	statement, percona := "FLUSH TABLES WITH READ LOCK", strings.HasPrefix(t.locks.mode, "minimal_percona")
 	if percona {
 		statement = "LOCK TABLES FOR BACKUP" // which lets InnoDB go on
@@ -231,7 +228,7 @@ type readerPool struct {
 func (p *readerPool) connect(ctx context.Context) error {
 	plans := &planCache{}
 	for range p.task.Readers() {
-		r := &reader{task: p.task, plans: plans, lifetime: ctx, pinned: true}
+		r := &reader{task: p.task, plans: plans, lifetime: ctx, pool: p}
 		if err := r.connect(); err != nil {
 			return err
 		}
@@ -241,8 +238,15 @@ func (p *readerPool) connect(ctx context.Context) error {
 }
 
 func (p *readerPool) begin() error {
+	return p.exec("START TRANSACTION WITH CONSISTENT SNAPSHOT, READ ONLY", "SAVEPOINT begun")
+}
+
+// releaseTables lets the tables that have been read be redefined, and keeps the view.
+func (p *readerPool) releaseTables() error { return p.exec("ROLLBACK TO SAVEPOINT begun") }
+
+func (p *readerPool) exec(statements ...string) error {
 	for _, r := range p.readers {
-		if err := r.conn.exec("START TRANSACTION WITH CONSISTENT SNAPSHOT, READ ONLY"); err != nil {
+		if err := r.conn.exec(statements...); err != nil {
 			return err
 		}
 	}
