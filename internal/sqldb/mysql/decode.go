@@ -109,7 +109,7 @@ func (k *keyReader) read(cells [][]byte) (key sqldb.Key, err error) {
 func idReader(f *wire.Field) func([]byte) (int64, bool) {
 	t := typeOf(f)
 	if t.base != "decimal" {
-		return func(cell []byte) (int64, bool) { return t.integerOf(cell) }
+		return t.integerOf
 	}
 	return func(cell []byte) (int64, bool) {
 		d, err := data.ParseDecimal(data.StringOf(cell).Text())

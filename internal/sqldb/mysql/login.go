@@ -8,6 +8,7 @@ import (
 	"encoding/pem"
 	"io"
 	"net"
+	"slices"
 	"time"
 
 	wire "github.com/go-mysql-org/go-mysql/mysql"
@@ -76,7 +77,7 @@ func (s *loginSocket) readGreeting() (offersTLS bool, err error) {
 	if size < 3 || size > maxGreeting {
 		return false, errNotMySQL
 	}
-	s.greeting = append(header, make([]byte, size)...)
+	s.greeting = slices.Concat(header, make([]byte, size))
 	body := s.greeting[headerSize:]
 	if _, err := io.ReadFull(s.Conn, body); err != nil {
 		return false, err

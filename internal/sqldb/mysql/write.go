@@ -18,8 +18,12 @@ import (
 // loader writes with standard SQL's quotes. It inspects with backquotes, since a config is checked in a reader's session.
 type loader struct {
 	*conn
-	clock  sqldb.WriteClock
-	script script
+	clock sqldb.WriteClock
+	// script is written while the server runs sent, whose outcome then arrives on running.
+	script, sent script
+	running      chan error
+	// matched counts the rows that each set of the transaction has found.
+	matched []uint64
 }
 
 // Loader implements sqldb.Writer.

@@ -1,6 +1,7 @@
 package mysql
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -16,15 +17,21 @@ import (
 
 // scriptSize is the size at which a script is sent. LOAD DATA LOCAL would
 // be no choice: it turns every error into a warning, and goes on.
-const scriptSize = 256 << 10
+const scriptSize = 64 << 10
 
 // script is statements that go to the server in one round trip.
 type script struct {
 	text []byte
 	// sets holds the index of each statement's set.
 	sets []int
-	// matched counts the rows that each set has found.
-	matched []uint64
+}
+
+// emptied keeps the script's memory, unless a large row has stretched it.
+func (s script) emptied() script {
+	if cap(s.text) > 16*scriptSize {
+		return script{}
+	}
+	return script{s.text[:0], s.sets[:0]}
 }
 
 // Apply implements sqldb.Loader.
@@ -36,9 +43,8 @@ func (l *loader) Apply(ctx context.Context, sets []sqldb.Set) error {
 		return err
 	}
 	err := l.transact(ctx, sets)
-	if cap(l.script.text) > 4*scriptSize {
-		l.script.text = nil
-	}
+	err = cmp.Or(l.await(), err) // an earlier set's error comes first
+	l.script, l.sent = l.script.emptied(), l.sent.emptied()
 	if err == nil {
 		return l.exec(ctx, "COMMIT")
 	}
@@ -49,7 +55,7 @@ func (l *loader) Apply(ctx context.Context, sets []sqldb.Set) error {
 }
 
 func (l *loader) transact(ctx context.Context, sets []sqldb.Set) error {
-	l.script = script{text: l.script.text[:0], sets: l.script.sets[:0], matched: make([]uint64, len(sets))}
+	l.matched = make([]uint64, len(sets))
 	for i, set := range sets {
 		for rows := set.Rows; len(rows) > 0; {
 			n, err := l.addStatement(i, set.Native.(*statement), rows)
@@ -62,14 +68,14 @@ func (l *loader) transact(ctx context.Context, sets []sqldb.Set) error {
 			rows = rows[n:]
 		}
 	}
-	if err := l.send(ctx, sets); err != nil {
+	if err := cmp.Or(l.send(ctx, sets), l.await()); err != nil {
 		return err
 	}
 	// The writes hold the tables' metadata locks, so what is seen now is what they saw.
 	var checked []*destination
 	for i, set := range sets {
 		d := set.Native.(*statement).into
-		if set.MustMatch && l.script.matched[i] < uint64(len(set.Rows)) {
+		if set.MustMatch && l.matched[i] < uint64(len(set.Rows)) {
 			return plugin.BadRecordAt(i, fmt.Errorf("table %s: %w", d.table.ID, sqldb.ErrUnmatched))
 		}
 		if slices.Contains(checked, d) {
@@ -89,8 +95,8 @@ func (l *loader) transact(ctx context.Context, sets []sqldb.Set) error {
 // addStatement adds a statement for the first n rows. If not even one fits, n is 0 and the script must be sent first.
 func (l *loader) addStatement(set int, s *statement, rows [][]data.Value) (n int, err error) {
 	const overhead = 16 // of the command, and the semicolon
-	start := len(l.script.text)
-	text := append(l.script.text, s.head...)
+	text, start := l.script.text, len(l.script.text)
+	text = append(text, s.head...)
 	for ; n < min(len(rows), s.maxRows) && (n == 0 || len(text) < scriptSize); n++ {
 		before := len(text)
 		if n > 0 {
@@ -116,12 +122,31 @@ func (l *loader) addStatement(set int, s *statement, rows [][]data.Value) (n int
 	return n, nil
 }
 
-// send runs the script and empties it. The server stops at the first statement that fails.
-func (l *loader) send(ctx context.Context, sets []sqldb.Set) (failure error) {
-	s := &l.script
-	if len(s.sets) == 0 {
-		return nil
+// send starts the script once the one before has succeeded, and begins a new one.
+func (l *loader) send(ctx context.Context, sets []sqldb.Set) error {
+	if err := l.await(); err != nil || len(l.script.sets) == 0 {
+		return err
 	}
+	running, sent := make(chan error, 1), l.script
+	l.script, l.sent, l.running = l.sent.emptied(), sent, running
+	go func() { running <- l.run(ctx, sent, sets) }()
+	return nil
+}
+
+func (l *loader) await() (err error) {
+	if l.running != nil {
+		err, l.running = <-l.running, nil
+	}
+	return err
+}
+
+// run stops at the first statement that fails.
+func (l *loader) run(ctx context.Context, s script, sets []sqldb.Set) (failure error) {
+	defer func() {
+		if recover() != nil { // the task cannot catch a panic of this goroutine
+			failure = l.session.Classify(wire.ErrMalformPacket)
+		}
+	}()
 	defer l.session.Watch(ctx)()
 	next := 0
 	_, err := l.session.ExecuteMultiple(data.StringOf(s.text[:len(s.text)-1]).Text(), func(result *wire.Result, err error) {
@@ -130,10 +155,9 @@ func (l *loader) send(ctx context.Context, sets []sqldb.Set) (failure error) {
 			failure = l.blame(set, sets[set].Native.(*statement), err)
 			return
 		}
-		s.matched[set] += result.AffectedRows
+		l.matched[set] += result.AffectedRows
 		result.Close()
 	})
-	s.text, s.sets = s.text[:0], s.sets[:0]
 	if err != nil {
 		return l.session.Classify(err)
 	}

@@ -51,7 +51,7 @@ func testInitialStamp(t *testing.T, db Database) {
 	db.Exec(stampedTable + `INSERT INTO t VALUES (1, '1970-01-01 00:00:01'), (2, '1970-01-01 00:00:02'), (3, '2999-01-01 00:00:00')`)
 	Expect(t, db.Start(byStamp(Config{"timestamp.initial": "1000"})), 2)
 	Expect(t, db.Start(byStamp(Config{"timestamp.initial.ms": "1000", "mode": "timestamp+incrementing"})), 1, 2)
-	Expect(t, db.Start(byStamp(Config{"timestamp.delay.interval.ms": fmt.Sprint(time.Now().UnixMilli())})))
+	Expect(t, db.Start(byStamp(Config{"timestamp.delay.interval.ms": fmt.Sprint(time.Now().Add(time.Hour).UnixMilli())})))
 
 	fromNow := byStamp(Config{"timestamp.initial": "-1"})
 	first := db.Start(fromNow)
