@@ -49,7 +49,7 @@ func declareAuth(o *plugin.Options) auth {
 	}
 
 	for _, class := range o.List(extensionsKey, "", "Only Kafka's BasicAuthSecurityRestExtension, which then needs `"+usersKey+"` in place of its JAAS file.") {
-		if !strings.HasSuffix(class, "BasicAuthSecurityRestExtension") {
+		if !isBasicAuthExtension(class) {
 			o.Fault(extensionsKey, "%q is a Java class, which cannot be loaded: remove it, and use %s or a proxy for what it did", class, authKey)
 		} else if a.users == nil {
 			a.settled = true
@@ -102,7 +102,8 @@ func (u *users) current() (map[string][sha256.Size]byte, error) {
 	}
 	u.read, u.passwords = now, map[string][sha256.Size]byte{}
 	for user, password := range lines {
-		if password != "" {
+		// Spaces at the end of a line cannot be seen, so they count on neither side.
+		if password = strings.TrimRight(password, " \t"); password != "" {
 			u.passwords[user] = sha256.Sum256([]byte(password))
 		}
 	}
@@ -125,7 +126,7 @@ func (u *users) require(log *slog.Logger, next http.Handler, refuse refuser) htt
 		passwords, err := u.current()
 		u.logChange(log, err)
 		user, password, _ := r.BasicAuth()
-		given := sha256.Sum256([]byte(password))
+		given := sha256.Sum256([]byte(strings.TrimRight(password, " \t")))
 		wanted, known := passwords[user]
 		if subtle.ConstantTimeCompare(given[:], wanted[:]) == 1 && known {
 			next.ServeHTTP(w, r)

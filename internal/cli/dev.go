@@ -22,7 +22,6 @@ import (
 	"github.com/millrace-cdc/millrace/internal/kafka/broker"
 	"github.com/millrace-cdc/millrace/internal/ksql/engine"
 	"github.com/millrace-cdc/millrace/internal/ksql/format"
-	"github.com/millrace-cdc/millrace/internal/logging"
 	"github.com/millrace-cdc/millrace/internal/registry/server"
 	"github.com/millrace-cdc/millrace/internal/worker/spec"
 )
@@ -72,7 +71,7 @@ func devCommand(catalog spec.Catalog) *cobra.Command {
 }
 
 func (e *embedded) run(cmd *cobra.Command, given files, started func(addresses)) error {
-	log, levels := logging.New(cmd.ErrOrStderr())
+	log, levels := newLog(cmd)
 	workerConfig, err := e.workerConfig(cmd, log)
 	if err != nil {
 		return err

@@ -9,7 +9,6 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/millrace-cdc/millrace/internal/config"
-	"github.com/millrace-cdc/millrace/internal/logging"
 	"github.com/millrace-cdc/millrace/internal/worker/spec"
 )
 
@@ -39,7 +38,7 @@ func distributedCommand(catalog spec.Catalog) *cobra.Command {
 			if err != nil {
 				return err
 			}
-			log, levels := logging.New(cmd.ErrOrStderr())
+			log, levels := newLog(cmd)
 			return s.run(cmd.Context(), log, levels, func(addresses) {})
 		},
 	}

@@ -1,7 +1,6 @@
 package cli
 
 import (
-	"os"
 	"regexp"
 	"slices"
 
@@ -41,7 +40,7 @@ func readFiles(args []string) (all files, err error) {
 		var scripts []scriptFile
 		for _, path := range paths {
 			if config.IsScript(path) {
-				text, err := os.ReadFile(path)
+				text, err := config.ReadText(path)
 				scripts = append(scripts, scriptFile{path: path, text: string(text), err: err, inFolder: isFolder})
 			} else {
 				connector, err := config.ReadConnector(path)

@@ -3,6 +3,7 @@ package cli
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"os"
 	"os/signal"
@@ -11,6 +12,8 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/millrace-cdc/millrace/internal/cli/connectors"
+	"github.com/millrace-cdc/millrace/internal/cli/output"
 	"github.com/millrace-cdc/millrace/internal/cli/topics"
 	"github.com/millrace-cdc/millrace/internal/worker/spec"
 )
@@ -23,7 +26,10 @@ func Run(catalog spec.Catalog) int {
 	defer restoreSignals()
 	context.AfterFunc(ctx, restoreSignals) // the first signal drains, and a second ends the process
 
-	if err := profiled(func() error { return rootCommand(catalog).ExecuteContext(ctx) }); err != nil {
+	err := profiled(func() error { return rootCommand(catalog).ExecuteContext(ctx) })
+	if code, is := errors.AsType[output.Exit](err); is {
+		return int(code)
+	} else if err != nil {
 		fmt.Fprintln(os.Stderr, "millrace:", err)
 		return 1
 	}
@@ -34,6 +40,7 @@ func rootCommand(catalog spec.Catalog) *cobra.Command {
 	root := &cobra.Command{
 		Use:           "millrace",
 		Short:         "Stream database changes through Kafka, with Kafka Connect's configs",
+		Example:       "  millrace demo\n  millrace check connect-distributed.properties\n  source <(millrace completion bash)",
 		Version:       version,
 		SilenceUsage:  true,
 		SilenceErrors: true,
@@ -41,7 +48,15 @@ func rootCommand(catalog spec.Catalog) *cobra.Command {
 	root.SetFlagErrorFunc(func(cmd *cobra.Command, err error) error {
 		return fmt.Errorf("%w; see %s --help", err, cmd.CommandPath())
 	})
-	root.AddCommand(demoCommand(catalog), devCommand(catalog), standaloneCommand(catalog), distributedCommand(catalog), sqlCommand(), topics.Command())
+	root.AddGroup(&cobra.Group{ID: "run", Title: "Run a worker:"}, &cobra.Group{ID: "tools", Title: "Tools:"})
+	for _, cmd := range []*cobra.Command{demoCommand(catalog), devCommand(catalog), standaloneCommand(catalog), distributedCommand(catalog)} {
+		cmd.GroupID = "run"
+		root.AddCommand(withLog(cmd))
+	}
+	for _, cmd := range []*cobra.Command{checkCommand(catalog), previewCommand(catalog), connectors.Command(), topics.Command(), sqlCommand()} {
+		cmd.GroupID = "tools"
+		root.AddCommand(cmd)
+	}
 	return root
 }
 

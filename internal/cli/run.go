@@ -65,6 +65,7 @@ func (s *setup) run(ctx context.Context, log *slog.Logger, levels *logging.Level
 		_, err := w.ClusterID(ctx)
 		return err
 	})
+	defer drawSnapshots(ctx, w)()
 	started(addresses{rest: server.URL(), sql: server.SQLURL()})
 
 	err = server.Serve(ctx, w, levels, version)

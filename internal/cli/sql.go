@@ -1,8 +1,6 @@
 package cli
 
 import (
-	"cmp"
-	"crypto/tls"
 	"errors"
 	"fmt"
 	"io"
@@ -13,18 +11,17 @@ import (
 	"github.com/spf13/cobra"
 	"golang.org/x/term"
 
-	"github.com/millrace-cdc/millrace/internal/config"
 	"github.com/millrace-cdc/millrace/internal/ksql/client"
 	"github.com/millrace-cdc/millrace/internal/ksql/shell"
-	"github.com/millrace-cdc/millrace/internal/tlsconf"
-	"github.com/millrace-cdc/millrace/plugin"
+	"github.com/millrace-cdc/millrace/internal/restclient"
 )
 
 const sqlPasswordVariable = "MILLRACE_SQL_PASSWORD"
 
 type sqlFlags struct {
-	server, execute, file, user, password, configFile, output string
-	definitions                                               []string
+	server, execute, file, output string
+	login                         restclient.Login
+	definitions                   []string
 }
 
 func sqlCommand() *cobra.Command {
@@ -49,9 +46,7 @@ func sqlCommand() *cobra.Command {
 	flags.StringVarP(&f.file, "file", "f", "", "run the statements of a `FILE` and exit")
 	flags.StringArrayVarP(&f.definitions, "define", "d", nil, "define a variable, as `NAME=VALUE`")
 	flags.StringVar(&f.output, "output", "table", "table, or json for a line of JSON for each result and row")
-	flags.StringVarP(&f.user, "user", "u", "", "the user for basic auth")
-	flags.StringVarP(&f.password, "password", "p", "", "the user's password; without it, "+sqlPasswordVariable+" or else a prompt")
-	flags.StringVar(&f.configFile, "config-file", "", "a .properties `FILE` with ssl.truststore.* and ssl.keystore.* for an https URL")
+	f.login.AddFlags(flags, "", sqlPasswordVariable)
 	cmd.MarkFlagsMutuallyExclusive("execute", "file")
 	return cmd
 }
@@ -95,13 +90,11 @@ func (f *sqlFlags) shell(cmd *cobra.Command) (*shell.Shell, error) {
 	default:
 		return nil, fmt.Errorf("--output is %q: use table or json", f.output)
 	}
-	tlsConfig, err := f.tls()
+	server, err := f.login.Open(f.server)
 	if err != nil {
 		return nil, err
 	}
-	if s.Client, err = client.New(f.server, tlsConfig); err != nil {
-		return nil, err
-	}
+	s.Client = client.Of(server)
 	for _, definition := range f.definitions {
 		name, value, found := strings.Cut(definition, "=")
 		if !found {
@@ -109,34 +102,5 @@ func (f *sqlFlags) shell(cmd *cobra.Command) (*shell.Shell, error) {
 		}
 		s.Define(name, value)
 	}
-	return s, f.logIn(s)
-}
-
-func (f *sqlFlags) tls() (*tls.Config, error) {
-	if f.configFile == "" {
-		return nil, nil
-	}
-	props, err := config.ReadProperties(f.configFile)
-	if err != nil {
-		return nil, err
-	}
-	o := plugin.NewOptions(props)
-	settings := tlsconf.Declare(o)
-	if faults, _ := o.Finish(); len(faults) > 0 {
-		return nil, fmt.Errorf("%s: %w", f.configFile, faults)
-	}
-	return settings.Client(), nil
-}
-
-func (f *sqlFlags) logIn(s *shell.Shell) error {
-	c := s.Client
-	c.User, c.Password = cmp.Or(f.user, c.User), cmp.Or(f.password, c.Password, os.Getenv(sqlPasswordVariable))
-	if c.User == "" || c.Password != "" || !isTerminal(os.Stdin) {
-		return nil
-	}
-	fmt.Fprint(s.Err, "Password: ")
-	password, err := term.ReadPassword(int(os.Stdin.Fd()))
-	fmt.Fprintln(s.Err)
-	c.Password = string(password)
-	return err
+	return s, nil
 }

@@ -7,11 +7,11 @@ import (
 	"fmt"
 	"io"
 	"maps"
-	"os"
 	"strings"
 
 	"github.com/go-json-experiment/json"
 
+	"github.com/millrace-cdc/millrace/internal/config"
 	"github.com/millrace-cdc/millrace/internal/ksql/client"
 	"github.com/millrace-cdc/millrace/internal/ksql/entity"
 	"github.com/millrace-cdc/millrace/internal/ksql/syntax"
@@ -40,7 +40,7 @@ func (s *Shell) RunFile(ctx context.Context, path string) error {
 	}
 	s.depth++
 	defer func() { s.depth-- }()
-	script, err := os.ReadFile(path)
+	script, err := config.ReadText(path)
 	if err != nil {
 		return err
 	}

@@ -1,0 +1,88 @@
+package commands_test
+
+import (
+	"testing"
+
+	"github.com/twmb/franz-go/pkg/kadm"
+	"github.com/twmb/franz-go/pkg/kgo"
+
+	"github.com/millrace-cdc/millrace/test/rig"
+)
+
+const stockRows = "SELECT group_concat(id || ':' || n, ' ') FROM (SELECT * FROM stock ORDER BY id)"
+
+// startStock runs a sink whose table refuses numbers above the one in the table rule.
+func startStock(d *desk) (*dev, database) {
+	w := d.startDev()
+	db := d.database("stock.db", `CREATE TABLE stock (id INTEGER PRIMARY KEY, n INTEGER); CREATE TABLE rule (most INTEGER); INSERT INTO rule VALUES (10);
+		CREATE TRIGGER limited BEFORE INSERT ON stock WHEN NEW.n > (SELECT most FROM rule) BEGIN SELECT RAISE(ABORT, 'too many'); END`)
+	d.save("stock.properties", db.sink("stock", "stock").With(rig.Props{"errors.tolerance": "all"}))
+	d.run("connectors apply stock.properties").Expect(0)
+	return w, db
+}
+
+func admin(t *testing.T, w *dev) *kadm.Client {
+	client, err := kgo.NewClient(kgo.SeedBrokers(w.kafka))
+	rig.Must(t, err)
+	t.Cleanup(client.Close)
+	return kadm.NewClient(client)
+}
+
+func TestReplayWritesWhatIsNotSuperseded(t *testing.T) {
+	d := newDesk(t)
+	w, db := startStock(d)
+	d.run("connectors replay stock").Expect(0, "written 0")
+	d.produce(w, "stock",
+		`1|{"id":1,"n":11}`,                     // bad, and the key's last
+		`2|{"id":2,"n":12}`, `2|{"id":2,"n":2}`, // superseded by a good record
+		`3|{"id":3,"n":13}`, `3|{"id":3,"n":23}`, // superseded by a bad one
+		`4|{"id":4,"n":4}`, `4|{"id":4,"n":400}`, // bad until the second fix
+		`5|not json`, `6|{"id":6,"n":6}`)
+	w.rest.Await("/connectors/stock/offsets", `"kafka_offset":9`)
+	expectEqual(t, "before", db.text(stockRows), "2:2 4:4 6:6")
+
+	db.exec("UPDATE rule SET most = 100")
+	d.run("connectors replay stock --dry-run").Expect(0, "to write 4 superseded 2")
+	expectEqual(t, "after a dry run", db.text(stockRows), "2:2 4:4 6:6")
+	d.run("connectors replay stock").Expect(2, "written 2 superseded 2", "failed 2")
+	expectEqual(t, "after the first fix", db.text(stockRows), "1:11 2:2 3:23 4:4 6:6")
+	d.run("connectors status stock").Expect(0, "stock - RUNNING")
+
+	db.exec("UPDATE rule SET most = 1000; DELETE FROM stock WHERE id = 1")
+	d.produce(w, "stock", `5|{"id":5,"n":5}`)
+	w.rest.Await("/connectors/stock/offsets", `"kafka_offset":10`)
+	d.run("connectors pause stock").Expect(0)
+	d.run("connectors replay stock --json").Expect(0, `"written": 1, "failed": 0, "superseded": 1`)
+	d.run("connectors replay stock --json").Expect(0, `"written": 0, "failed": 0, "superseded": 0`)
+	expectEqual(t, "after the second fix", db.text(stockRows), "2:2 3:23 4:400 5:5 6:6")
+	d.run("connectors status stock").Expect(0, "stock - PAUSED")
+
+	ends, err := admin(t, w).ListEndOffsets(t.Context(), "stock")
+	rig.Must(t, err)
+	if end := ends["stock"][0].Offset; end != 10 {
+		t.Errorf("the sink's topic has %d records, of which its users wrote 10", end)
+	}
+	w.rest.Expect(400, "POST /connectors/stock/replay?dryrun=true", nil, "dry_run")
+	d.save("source.properties", db.source("source").With(rig.Props{"table.whitelist": "stock"}))
+	d.run("connectors apply source.properties").Expect(0)
+	d.run("connectors replay source").Expect(1, "is not a sink")
+}
+
+func TestReplayKeepsWhatItCannotVerify(t *testing.T) {
+	d := newDesk(t)
+	w, db := startStock(d)
+	d.produce(w, "stock", `1|{"id":1,"n":11}`, `1|{"id":1,"n":1}`, `2|{"id":2,"n":12}`, `2|{"id":2,"n":2}`)
+	w.rest.Await("/connectors/stock/offsets", `"kafka_offset":4`)
+	var expired kadm.Offsets
+	expired.AddOffset("stock", 0, 2, -1)
+	_, err := admin(t, w).DeleteRecords(t.Context(), expired)
+	rig.Must(t, err)
+	d.produce(w, "stock.dlq", `3|{"id":3,"n":3}`)
+
+	db.exec("UPDATE rule SET most = 100")
+	d.run("connectors replay stock --dry-run --superseded").Expect(2, "to write 1")
+	d.run("connectors replay stock").Expect(2, "written 0 superseded 1", "unverified 1", "unusable 1")
+	expectEqual(t, "by default", db.text(stockRows), "1:1 2:2")
+	d.run("connectors replay stock --unverified").Expect(0, "written 1")
+	expectEqual(t, "when told to", db.text(stockRows), "1:11 2:2")
+}
