@@ -30,7 +30,7 @@ func Send[T any](ctx context.Context, to chan<- T, value T) error {
 	}
 }
 
-// FailOnPanic, when deferred, does for a task's own goroutines what the worker does for Run.
+// FailOnPanic is deferred to do for a task's own goroutines what the worker does for Run.
 func FailOnPanic(err *error) {
 	if cause := recover(); cause != nil {
 		*err = plugin.Fatal(fmt.Errorf("panic: %v\n%s", cause, debug.Stack()))

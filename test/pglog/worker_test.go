@@ -17,6 +17,7 @@ import (
 	"github.com/jackc/pgx/v5"
 	"github.com/twmb/franz-go/pkg/kgo"
 
+	"github.com/millrace-cdc/millrace/plugin/plugintest"
 	"github.com/millrace-cdc/millrace/test/logcapture"
 	"github.com/millrace-cdc/millrace/test/rig"
 )
@@ -147,11 +148,16 @@ func TestManyTables(t *testing.T) {
 	for i := range tables {
 		db.Fill(fmt.Sprint("t", i), 1, true)
 	}
-	run := db.start(rig.Props{"publication.autocreate.mode": "filtered"})
+	run := db.Start(t, rig.Props{"publication.autocreate.mode": "filtered"}, &plugintest.Host{})
+	for n := 100; n <= tables; n += 100 {
+		run.AwaitRecords(n)
+	}
 	for i := range tables {
 		db.Exec(fmt.Sprintf("INSERT INTO t%d VALUES (2, 0)", i))
 	}
-	run.AwaitRecords(2 * tables)
+	for n := tables; n <= 2*tables; n += 100 {
+		run.AwaitRecords(n)
+	}
 	records := run.AwaitIdle()
 	for i := range tables {
 		if got := logcapture.Summary(logcapture.Of(fmt.Sprint("t", i), records)); got != "r1 c2" {

@@ -141,7 +141,7 @@ func (c *Capture) Step(ctx context.Context, live Live) error {
 	if err := c.readInbox(); err != nil || !c.Snapshotting() {
 		return err
 	}
-	if c.window == nil && time.Now().After(c.incremental.pace.due) {
+	if c.window == nil && time.Now().After(c.pace.due) {
 		err := c.readChunk(ctx, live)
 		if err != nil && ctx.Err() == nil && plugin.ClassOf(err, plugin.ClassFatal) == plugin.ClassFatal {
 			// The request is at fault, and would stop the stream at each start.
@@ -225,8 +225,8 @@ func (c *Capture) readChunk(ctx context.Context, live Live) error {
 		w.passed, err = live.Mark(ctx)
 	}
 	if err == nil {
-		c.window, c.incremental.pace.perSecond = w, c.settings.copying.rowsPerSecond
-		c.incremental.pace.after(len(w.rows))
+		c.window, c.pace.perSecond = w, c.settings.copying.rowsPerSecond
+		c.pace.after(len(w.rows))
 	}
 	return err
 }
