@@ -35,6 +35,8 @@ func mayPass(code *kerr.Error) bool {
 		return true // the member joins again
 	case kerr.OutOfOrderSequenceNumber, kerr.UnknownProducerID, kerr.InvalidProducerIDMapping, kerr.TransactionAbortable:
 		return true // a new producer starts from the stored position
+	case kerr.ProducerFenced, kerr.InvalidProducerEpoch, kerr.InvalidTxnState, kerr.OperationNotAttempted, kerr.ConcurrentTransactions, kerr.TransactionCoordinatorFenced:
+		return true // the transaction timed out or was fenced; the task starts again if it is still this worker's
 	case kerr.UnknownServerError, kerr.BrokerNotAvailable, kerr.RebootstrapRequired:
 		return true
 	}

@@ -30,8 +30,9 @@ func (s *Settings) declareProducer(o *plugin.Options) {
 		kgo.RecordPartitioner(declarePartitioner(o)),
 		kgo.AllowAutoTopicCreation(),
 		kgo.UnknownTopicRetries(int(clamp(missingTopic, time.Second, time.Minute)/metadataPause)),
-		kgo.TransactionTimeout(o.Millis("transaction.timeout.ms", time.Minute, "How long a transaction may stay open.", plugin.AtMost(1<<31-1))),
 	)
+	s.TransactionTimeout = o.Millis("transaction.timeout.ms", time.Minute, "How long a transaction may stay open.", plugin.AtMost(1<<31-1))
+	s.add(kgo.TransactionTimeout(s.TransactionTimeout))
 	if o.Bool("partitioner.rack.aware", false, "Send records without a key to partitions that are led from client.rack.") {
 		s.add(kgo.RackAwarePartitioning())
 	}
@@ -58,7 +59,7 @@ func (s *Settings) declareAcks(o *plugin.Options) {
 	if idempotent && !all {
 		o.Fault(idempotence, "needs acks=all: remove one of the two")
 	}
-	if !idempotent {
+	if s.Idempotent = idempotent; !idempotent {
 		s.add(kgo.DisableIdempotentWrite(), kgo.MaxProduceRequestsInflightPerBroker(1))
 	}
 	switch acks {

@@ -38,6 +38,9 @@ type Settings struct {
 	MaxRequestSize int
 	// BufferMemory bounds the bytes of a producer's unacknowledged records.
 	BufferMemory int64
+	// Idempotent producers can have transactions, which Kafka aborts after TransactionTimeout.
+	Idempotent         bool
+	TransactionTimeout time.Duration
 	// MaxPollRecords is 0 unless the user gave it.
 	MaxPollRecords int
 	// ResetsOffsets says that the user lets a consumer go on when its offset is no longer in the log.

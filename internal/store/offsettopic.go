@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"log/slog"
 	"maps"
+	"slices"
 	"sync"
 
 	"github.com/twmb/franz-go/pkg/kgo"
@@ -13,6 +14,14 @@ import (
 	"github.com/millrace-cdc/millrace/internal/kafka"
 	"github.com/millrace-cdc/millrace/plugin"
 )
+
+// ExactOffsets are Offsets that can be stored in a transaction of the source's producer.
+type ExactOffsets interface {
+	// Stage returns the records, all for one topic, that the transaction is to carry.
+	Stage(ctx context.Context, connector string, positions []plugin.Position) ([]*kgo.Record, error)
+	// Mirror copies the positions, once they are committed, to wherever else they are kept.
+	Mirror(ctx context.Context, connector string, positions []plugin.Position) error
+}
 
 // OffsetTopic holds source positions as a Connect cluster does.
 type OffsetTopic struct {
@@ -65,8 +74,8 @@ func (t *OffsetTopic) Load(ctx context.Context, connector string) (plugin.Positi
 	return t.held.of(connector), nil
 }
 
-// Records returns what stores the positions, for a transaction to carry.
-func (t *OffsetTopic) Records(connector string, positions []plugin.Position) ([]*kgo.Record, error) {
+// Stage implements ExactOffsets.
+func (t *OffsetTopic) Stage(_ context.Context, connector string, positions []plugin.Position) ([]*kgo.Record, error) {
 	t.mu.Lock()
 	defer t.mu.Unlock()
 	entries, err := t.held.encode(connector, positions)
@@ -79,12 +88,15 @@ func (t *OffsetTopic) Records(connector string, positions []plugin.Position) ([]
 
 // Save implements Offsets.
 func (t *OffsetTopic) Save(ctx context.Context, connector string, positions []plugin.Position) error {
-	records, err := t.Records(connector, positions)
+	records, err := t.Stage(ctx, connector, positions)
 	if err != nil {
 		return err
 	}
 	return t.Append(ctx, records...)
 }
+
+// Mirror implements ExactOffsets.
+func (*OffsetTopic) Mirror(context.Context, string, []plugin.Position) error { return nil }
 
 // LayeredOffsets is a connector's own offset topic over the cluster's, which holds what it stored before it had one.
 type LayeredOffsets struct {
@@ -108,4 +120,18 @@ func (l LayeredOffsets) Save(ctx context.Context, connector string, positions []
 		return err
 	}
 	return l.Own.Save(ctx, connector, positions)
+}
+
+// Stage implements ExactOffsets. What is to be forgotten goes from the cluster's copy first, as in Save.
+func (l LayeredOffsets) Stage(ctx context.Context, connector string, positions []plugin.Position) ([]*kgo.Record, error) {
+	forgotten := slices.DeleteFunc(slices.Clone(positions), func(p plugin.Position) bool { return !p.Offset.IsNull() })
+	if err := l.Shared.Save(ctx, connector, forgotten); err != nil {
+		return nil, err
+	}
+	return l.Own.Stage(ctx, connector, positions)
+}
+
+// Mirror implements ExactOffsets.
+func (l LayeredOffsets) Mirror(ctx context.Context, connector string, positions []plugin.Position) error {
+	return l.Shared.Save(ctx, connector, positions)
 }

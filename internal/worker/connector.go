@@ -49,6 +49,14 @@ type connector struct {
 	// In a cluster, planning is the right to plan, and proposal the task configs that the planner here has made.
 	planning claim
 	proposal []map[string]string
+	fencing  fencing
+}
+
+// fencing is the work of fencing the tasks that came before one commit of task configs.
+type fencing struct {
+	claim
+	commit int64
+	loop   *health.Loop // nil if there is none
 }
 
 // claim is the right to run some work on this worker. The zero claim is a standalone worker's, to everything.
@@ -155,8 +163,16 @@ func (c *connector) stopPlanner() {
 	}
 }
 
+func (c *connector) stopFencer() {
+	if c.fencing.loop != nil {
+		c.await(c.fencing.loop)
+		c.update(func() { c.fencing = fencing{} })
+	}
+}
+
 func (c *connector) stop() {
 	c.stopPlanner()
+	c.stopFencer()
 	c.arrange(func([]task) []task { return nil }, nil)
 }
 
@@ -231,16 +247,18 @@ func (c *connector) startTask(number int, t task) *health.Loop {
 				return err
 			}
 			defer done()
-			task := pipeline.Task{
+			run := &pipeline.Task{
 				Worker: c.worker.Spec, Connector: s, Number: number, Config: t.config, Kept: t.kept,
 				Offsets: offsets, WorkerID: c.worker.taskHome,
 				Monitor: monitor, Log: redactor.Logger(log), Redactor: redactor,
 				UseTopic: func(topic string) { c.topics.Store(topic, nil) },
 			}
-			if t.lease != nil {
-				task.Lease = t.lease
+			if h, inCluster := c.worker.herder.(*distributed); inCluster {
+				if err := h.equip(ctx, c, t, run); err != nil {
+					return err
+				}
 			}
-			return task.Run(ctx)
+			return run.Run(ctx)
 		})
 	})
 }

@@ -128,6 +128,7 @@ func (h *distributed) runPart(c *connector, shared store.SharedConnector) {
 		tasks[i].claim = h.claim(tasks[i].unit)
 	}
 	c.arrange(func([]task) []task { return tasks }, nil)
+	h.runFencer(c, shared)
 	if planning.denied {
 		return
 	}

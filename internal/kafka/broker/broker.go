@@ -17,6 +17,8 @@ import (
 
 	"github.com/gofrs/flock"
 	"github.com/twmb/franz-go/pkg/kfake"
+
+	"github.com/millrace-cdc/millrace/internal/kafka"
 )
 
 // Config describes a broker.
@@ -45,7 +47,7 @@ func Start(cfg Config) (_ *Broker, err error) {
 	}
 	options := []kfake.Opt{
 		kfake.NumBrokers(1),
-		kfake.ClusterID("millrace-embedded"),
+		kfake.ClusterID(kafka.EmbeddedClusterID),
 		kfake.DefaultNumPartitions(1),
 		kfake.GroupMinSessionTimeout(100 * time.Millisecond),
 		kfake.GroupMaxSessionTimeout(30 * time.Minute),

@@ -137,6 +137,11 @@ func (r *request) prepare(ctx context.Context, s *state, c *change, effect *plan
 	if effect.Start != nil && len(effect.Catalog.Queries) > max(r.settings.maxQueries, len(s.catalog.Queries)) {
 		return fmt.Errorf("there are %d persistent queries already: terminate one, or raise %s", len(s.catalog.Queries), maxQueriesKey)
 	}
+	if effect.Start != nil {
+		if err := r.checkGuarantee(r.session.values()[guaranteeProperty]); err != nil {
+			return err
+		}
+	}
 	if t := effect.CreateTopic; t != nil {
 		settings := spec.NewTopic{Partitions: cmp.Or(t.Partitions, -1), ReplicationFactor: cmp.Or(t.Replicas, -1)}
 		if t.RetentionMillis != 0 {
@@ -155,6 +160,9 @@ func (r *request) prepare(ctx context.Context, s *state, c *change, effect *plan
 		return nil
 	}
 	if c.QueryID = effect.Start.ID; s.runs[c.QueryID] != nil {
+		if changed := s.runs[c.QueryID].withGuarantee(r.session.properties[guaranteeProperty]); changed != nil {
+			c.Runs[c.QueryID] = changed
+		}
 		return nil // a replaced query goes on from its position
 	}
 	var err error

@@ -110,7 +110,9 @@ func (e *Engine) ServiceID() string { return e.settings.service }
 // Its session is short, so that another server soon takes over from a dead one.
 func (e *Engine) clients(group string) (spec.Clients, config.Redactor, error) {
 	fixed := map[string]string{"group.id": group, resetProperty: "", "allow.auto.create.topics": "false"}
-	return e.worker.Spec.ClientsUnder(clientPrefix, map[string]string{"session.timeout.ms": "10000"}, fixed)
+	// A dead server's partitions wait for both of these.
+	defaults := map[string]string{"consumer.session.timeout.ms": "10000", "producer.transaction.timeout.ms": "10000"}
+	return e.worker.Spec.ClientsUnder(clientPrefix, defaults, fixed)
 }
 
 func (e *Engine) follow(ctx context.Context, monitor *health.Monitor, tried func()) error {

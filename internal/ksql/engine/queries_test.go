@@ -194,7 +194,7 @@ func TestMistakesGetAHint(t *testing.T) {
 	s.Refuses("DESCRIBE FUNCTION substrng;", "did you mean SUBSTRING")
 	s.Refuses("TERMINATE nothing;", "SHOW QUERIES")
 	s.Refuses("CREATE STREAM more AS SELECT * FROM loans;", "ksql.query.persistent.active.limit")
-	s.Refuses("SET 'processing.guarantee'='exactly_once_v2';", "exactly_once_v2 is not supported")
+	s.Refuses("SET 'processing.guarantee'='at_most_once';", "must be at_least_once or exactly_once_v2")
 	s.Refuses("SET 'auto.offset.rest'='earliest';", "did you mean 'auto.offset.reset'")
 	s.Refuses("ASSERT TOPIC 'loans.v1' WITH (PARTITIONS=3) TIMEOUT 1 MILLISECOND;", "PARTITIONS = 1, not 3")
 	s.Refuses("CREATE STREAM c (x STRING) WITH (KAFKA_TOPIC='_millrace-sql-test-catalog', VALUE_FORMAT='JSON'); INSERT INTO c (x) VALUES ('a');", "_millrace-sql-test-catalog")

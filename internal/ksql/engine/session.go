@@ -18,6 +18,7 @@ const (
 	earliest, latest  = "earliest", "latest"
 	guaranteeProperty = "processing.guarantee"
 	atLeastOnce       = "at_least_once"
+	exactlyOnce       = "exactly_once_v2"
 
 	maxSessionEntries = 256
 )
@@ -73,8 +74,8 @@ func checkValue(name, value string) error {
 	switch choice := strings.ToLower(value); {
 	case name == resetProperty && choice != earliest && choice != latest:
 		return fmt.Errorf("%s must be earliest or latest", name)
-	case name == guaranteeProperty && choice != atLeastOnce:
-		return fmt.Errorf("%s=%.30s is not supported: queries deliver at least once, so use %s", name, value, atLeastOnce)
+	case name == guaranteeProperty && choice != atLeastOnce && !isExactlyOnce(choice):
+		return fmt.Errorf("%s must be %s or %s", name, atLeastOnce, exactlyOnce)
 	default:
 		_, err := plan.ReadSettings(map[string]string{name: value})
 		return err

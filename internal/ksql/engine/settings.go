@@ -97,7 +97,7 @@ func (s *Settings) declareSessionDefaults(o *plugin.Options) {
 		}
 	}
 	declare(clientPrefix+resetProperty, resetProperty, latest, "Where a new query starts: `latest` or `earliest`.", clientPrefix+"consumer."+resetProperty)
-	declare(clientPrefix+guaranteeProperty, guaranteeProperty, atLeastOnce, "Only `at_least_once`; `exactly_once_v2` is refused.", guaranteeProperty)
+	declare(clientPrefix+guaranteeProperty, guaranteeProperty, atLeastOnce, "`at_least_once`, or `exactly_once_v2` to have persistent queries write in Kafka transactions.", guaranteeProperty)
 	for _, property := range plan.Properties() {
 		declare(property.Name, property.Name, property.Default, property.Doc)
 	}

@@ -117,6 +117,9 @@ func (e *Engine) runQuery(ctx context.Context, t *task, monitor *health.Monitor,
 	if err != nil {
 		return err
 	}
+	if err := e.applyGuarantee(t.run, host); err != nil {
+		return err
+	}
 	host.Connector.Topics, host.Connector.Converters = []string{compiled.Inputs[0].Topic}, pipeline.Undecoded()
 	host.Connector.Sink = &querySink{engine: e, task: t, plan: compiled, host: host}
 	return host.Redactor.Error(host.Run(ctx))

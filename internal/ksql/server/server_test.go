@@ -240,7 +240,7 @@ func TestTheWorkersRulesGuardTheAPI(t *testing.T) {
 	for key, config := range map[string]map[string]string{
 		api.SQLListenersKey:                 {engine.ServiceKey: "a", api.SQLListenersKey: "http://:8088"},
 		engine.ServiceKey:                   {engine.ServiceKey: "no spaces"},
-		"ksql.streams.processing.guarantee": {engine.ServiceKey: "a", "processing.guarantee": "exactly_once_v2"},
+		"ksql.streams.processing.guarantee": {engine.ServiceKey: "a", "processing.guarantee": "at_most_once"},
 	} {
 		o := plugin.NewOptions(config)
 		api.Declare(o)

@@ -41,16 +41,19 @@ type Output struct {
 	sizeKey string
 	sending context.Context
 	abort   context.CancelCauseFunc
+	// wrote says that records were sent since the last commit.
+	wrote bool
 }
 
 // OpenOutput connects the task's producer.
 func (t *Task) OpenOutput(ctx context.Context, sizeKey string) (*Output, error) {
-	p, err := t.openProducer(ctx, "producer")
+	p, err := t.openWriter(ctx, explicitOffsets())
 	if err != nil {
 		return nil, err
 	}
 	o := &Output{producer: p, sizeKey: sizeKey}
 	o.sending, o.abort = context.WithCancelCause(context.WithoutCancel(ctx))
+	t.output = o
 	return o, nil
 }
 
@@ -93,6 +96,7 @@ func (o *Output) Send(ctx context.Context, records []kgo.Record) *Delivery {
 		}
 	}
 	defer context.AfterFunc(ctx, func() { o.abort(context.Cause(ctx)) })()
+	o.wrote = o.wrote || len(records) > 0
 	d.outstanding.Store(int32(len(records) + 1))
 	for i := range records {
 		o.producer.Produce(o.sending, &records[i], promise)

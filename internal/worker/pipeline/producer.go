@@ -38,6 +38,8 @@ type producer struct {
 	task   *Task
 	admin  *kafka.Client // connected when first needed
 	topics sync.Map      // name → *topic; the client's goroutines read it too
+	// transactional says that a transaction is open, if perhaps empty.
+	transactional bool
 }
 
 type topic struct {
@@ -48,7 +50,7 @@ type topic struct {
 	compacted  bool
 }
 
-func (t *Task) openProducer(ctx context.Context, role string) (*producer, error) {
+func (t *Task) openProducer(ctx context.Context, role string, opts ...kgo.Opt) (*producer, error) {
 	p := &producer{task: t}
 	batchLimit := func(name string) int32 {
 		if known, ok := p.topics.Load(name); ok {
@@ -58,11 +60,14 @@ func (t *Task) openProducer(ctx context.Context, role string) (*producer, error)
 	}
 	var err error
 	// The pipeline bounds what is in flight, in bytes.
-	p.Client, err = t.connect(ctx, t.Connector.Clients.Producer, role, kgo.ProducerBatchMaxBytesFn(batchLimit), kgo.MaxBufferedRecords(math.MaxInt32))
+	p.Client, err = t.connect(ctx, t.Connector.Clients.Producer, role, append(opts, kgo.ProducerBatchMaxBytesFn(batchLimit), kgo.MaxBufferedRecords(math.MaxInt32))...)
 	return p, err
 }
 
 func (p *producer) close() {
+	if p.transactional {
+		p.abort()
+	}
 	p.Close()
 	if p.admin != nil {
 		p.admin.Close()

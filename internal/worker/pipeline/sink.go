@@ -51,6 +51,9 @@ func (t *Task) runSink(ctx context.Context) (err error) {
 	host.client, held.consumer = m.client, m.client
 	w := &writer{task: t, sink: sink, consumer: m.client, held: held, post: postOffice{task: t, policy: t.Connector.Errors}}
 	defer w.close()
+	if t.TransactionalID != "" {
+		w.consumed = &consumed{member: m, output: t.output, confirm: w.confirm}
+	}
 
 	var stages sync.WaitGroup
 	stages.Go(func() { stop(health.Guard(func() error { return m.followTopics(running) })) })

@@ -55,14 +55,15 @@ func (t *Task) joinGroup(running, finishing context.Context, stop, abort context
 	m.committing, m.stopCommitting = context.WithCancel(finishing)
 	m.owner, _ = sink.(plugin.PartitionOwner)
 	m.keeper, _ = sink.(plugin.OffsetKeeper)
+	// Only what the writer has marked is ever committed.
+	commits := []kgo.Opt{kgo.AutoCommitMarks(), kgo.AutoCommitInterval(max(t.Worker.FlushInterval, minCommitEvery)), kgo.AutoCommitCallback(m.committed)}
+	if t.TransactionalID != "" {
+		commits = []kgo.Opt{kgo.DisableAutoCommit()}
+	}
 	var err error
-	m.client, err = t.connect(running, settings, "consumer",
+	m.client, err = t.connect(running, settings, "consumer", append(commits,
 		kgo.ConsumerGroup(m.group),
 		kgo.InstanceID(m.instance),
-		// Only what the writer has marked is ever committed.
-		kgo.AutoCommitMarks(),
-		kgo.AutoCommitInterval(max(t.Worker.FlushInterval, minCommitEvery)),
-		kgo.AutoCommitCallback(m.committed),
 		// Transaction markers move the offset too. Left behind one, it could expire and look like a gap.
 		kgo.KeepControlRecords(),
 		kgo.BlockRebalanceOnPoll(),
@@ -70,7 +71,7 @@ func (t *Task) joinGroup(running, finishing context.Context, stop, abort context
 		kgo.AdjustFetchOffsetsFn(m.assigned),
 		kgo.OnPartitionsRevoked(m.revoked),
 		kgo.OnPartitionsLost(m.lost),
-	)
+	)...)
 	return m, err
 }
 

@@ -22,6 +22,8 @@ type writer struct {
 	held     *holds
 	post     postOffice
 	producer *producer // of dead letters; connected at the first
+	// consumed is nil unless offsets go into transactions. The consumer then disregards marks.
+	consumed *consumed
 
 	// batch is everything that was queued when the sink became free.
 	batch chunk
@@ -41,20 +43,23 @@ func (w *writer) close() {
 func (w *writer) run(running, finishing context.Context, q *queue) (err error) {
 	defer func() { err = cmp.Or(err, w.confirm(finishing)) }()
 	for {
-		select {
-		case c := <-q.chunks:
-			if running.Err() != nil {
-				return nil
-			}
-			w.gather(c, q)
-		case <-w.held.due:
-			if w.held.due = nil; running.Err() != nil {
-				return nil
-			}
-			w.gather(&chunk{}, q)
-		case <-running.Done():
-			return nil
+		commitDue, err := w.consumed.commitIfDue(finishing, len(q.chunks) > 0)
+		if err != nil {
+			return err
 		}
+		c := &chunk{}
+		select {
+		case c = <-q.chunks:
+		case <-w.held.due:
+			w.held.due = nil
+		case <-commitDue:
+			continue
+		case <-running.Done():
+		}
+		if running.Err() != nil {
+			return w.consumed.commit(finishing)
+		}
+		w.gather(c, q)
 		if err := w.writeRounds(finishing); err != nil {
 			return err
 		}
@@ -98,6 +103,11 @@ func (w *writer) writeRounds(ctx context.Context) error {
 		}
 	}
 	w.task.Monitor.Bytes.Add(b.bytes)
+	if b.call != nil || b.err != nil { // partitions may be about to move, or the run to end
+		if err := w.consumed.commit(ctx); err != nil {
+			return err
+		}
+	}
 	return b.err
 }
 
@@ -111,6 +121,7 @@ func (w *writer) writeBatch(ctx context.Context, size int) error {
 	if err := w.postFailures(ctx); err != nil {
 		return err
 	}
+	w.consumed.add(b)
 	sender, sends := w.sink.(Sender)
 	if !sends {
 		w.mark(b.last)
@@ -171,7 +182,7 @@ func (w *writer) write(ctx context.Context, size int) error {
 		case err == nil:
 			w.task.Monitor.Records.Add(int64(len(group)))
 			size = min(2*size, end)
-		case plugin.ClassOf(err, plugin.ClassFatal) != plugin.ClassBadRecord:
+		case plugin.ClassOf(err, plugin.ClassFatal) != plugin.ClassBadRecord, w.consumed != nil: // a transaction may hold part of the group
 			return err
 		case known && bad > 0 && bad < len(group):
 			size = bad

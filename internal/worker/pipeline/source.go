@@ -30,16 +30,25 @@ const (
 // Between prepare and send each batch is encoded on a goroutine of its own.
 // A stage that stops closes its output, so that the later ones finish what they
 // have, and cancels the earlier ones.
+//
+// With transactions, send decides when to commit, and waits while confirm does so.
 func (t *Task) runSource(ctx context.Context) error {
-	stored, err := t.Offsets.Load(ctx, t.Connector.Name)
-	if err != nil {
-		return err
-	}
-	producer, err := t.openProducer(ctx, "producer")
+	producer, err := t.openWriter(ctx)
 	if err != nil {
 		return err
 	}
 	defer producer.close()
+	var bounds *boundaries
+	if producer.transactional {
+		if err := t.Admit(ctx); err != nil {
+			return err
+		}
+		bounds = newBoundaries(t)
+	}
+	stored, err := t.Offsets.Load(ctx, t.Connector.Name)
+	if err != nil {
+		return err
+	}
 
 	delivery, abort := t.outlive(ctx, t.Worker.DrainTimeout)
 	defer abort(nil)
@@ -56,7 +65,7 @@ func (t *Task) runSource(ctx context.Context) error {
 	})
 	stages.Go(func() {
 		defer close(sent)
-		sendErr = health.Guard(func() error { return newSender(t, producer, abort).run(delivery, prepared, sent) })
+		sendErr = health.Guard(func() error { return newSender(t, producer, bounds, abort).run(delivery, prepared, sent) })
 		stopPreparing(sendErr)
 	})
 	stages.Go(func() {
@@ -64,7 +73,7 @@ func (t *Task) runSource(ctx context.Context) error {
 		abort(confirmErr)
 	})
 
-	readErr := t.read(ctx, preparing, stored, emitted, encoders)
+	readErr := t.read(ctx, preparing, stored, bounds, emitted, encoders)
 	close(emitted)
 	stages.Wait()
 	// A later stage's error is what stopped the earlier ones.
@@ -73,7 +82,7 @@ func (t *Task) runSource(ctx context.Context) error {
 
 // read runs the plugin. When the task is asked to stop, a source that is between
 // exact positions gets a moment to reach the next, so that a restart repeats nothing.
-func (t *Task) read(ctx, preparing context.Context, stored plugin.Positions, out chan<- *job, encoders int) error {
+func (t *Task) read(ctx, preparing context.Context, stored plugin.Positions, bounds *boundaries, out chan<- *job, encoders int) error {
 	reading, stopReading := context.WithCancel(preparing)
 	defer stopReading()
 	limit := int64(encoders+2) * 2 * plugin.BatchBytes
@@ -84,7 +93,11 @@ func (t *Task) read(ctx, preparing context.Context, stored plugin.Positions, out
 	defer context.AfterFunc(ctx, e.stopAtExactPosition)()
 	defer context.AfterFunc(grace, stopReading)()
 
-	err := health.Guard(func() error { return t.Connector.Source.Run(reading, t.Config, e) })
+	var offered plugin.SourceHost = e
+	if bounds != nil {
+		offered = transactionHost{e, bounds}
+	}
+	err := health.Guard(func() error { return t.Connector.Source.Run(reading, t.Config, offered) })
 	if reading.Err() != nil {
 		return context.Cause(reading) // whatever a driver made of being cancelled
 	}

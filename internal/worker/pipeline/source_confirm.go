@@ -12,7 +12,7 @@ import (
 
 // confirmer takes batches in order as Kafka acknowledges them, stores their
 // positions, and only then tells the source. store is the one place where
-// positions are written: with transactions, it is where one would commit.
+// positions are written. With transactions it commits, and only when the sender says so.
 type confirmer struct {
 	task     *Task
 	producer *producer
@@ -24,6 +24,9 @@ type confirmer struct {
 func (c *confirmer) run(ctx context.Context, in <-chan *receipt) error {
 	c.safe = plugin.Positions{}
 	err := c.follow(ctx, in)
+	if c.producer.transactional {
+		return err
+	}
 	// What was acknowledged is safe whatever happened since.
 	ctx, release := c.task.leased(context.WithoutCancel(ctx))
 	defer release(nil)
@@ -33,6 +36,9 @@ func (c *confirmer) run(ctx context.Context, in <-chan *receipt) error {
 func (c *confirmer) follow(ctx context.Context, in <-chan *receipt) error {
 	flush := time.NewTicker(max(c.task.Worker.FlushInterval, time.Millisecond))
 	defer flush.Stop()
+	if c.producer.transactional {
+		flush.Stop()
+	}
 	watch := time.NewTicker(watchEvery)
 	defer watch.Stop()
 
@@ -76,7 +82,7 @@ func (c *confirmer) accept(ctx context.Context, r *receipt) error {
 	monitor := c.task.Monitor
 	monitor.Records.Add(r.records)
 	monitor.Bytes.Add(r.bytes)
-	if !r.partial && !r.urgent { // a Sync shows nothing of the source's health
+	if !r.partial && !r.sync { // a Sync shows nothing of the source's health
 		monitor.Progress(r.asOf)
 	}
 	for _, p := range r.positions {
@@ -95,15 +101,25 @@ func (c *confirmer) store(ctx context.Context) error {
 	if err := c.task.mayWrite(); err != nil {
 		return err
 	}
-	if len(c.safe) > 0 {
-		if err := c.task.Offsets.Save(ctx, c.task.Connector.Name, slices.Collect(maps.Values(c.safe))); err != nil {
-			return err
-		}
-		clear(c.safe)
+	name, positions := c.task.Connector.Name, slices.Collect(maps.Values(c.safe))
+	var err error
+	if c.producer.transactional {
+		err = c.producer.commitWith(ctx, positions)
+	} else if len(positions) > 0 {
+		err = c.task.Offsets.Save(ctx, name, positions)
 	}
+	if err != nil {
+		return err
+	}
+	clear(c.safe)
 	for _, tell := range c.onStored {
 		tell()
 	}
 	c.onStored = nil
+	if c.producer.transactional && c.task.mayWrite() == nil {
+		if err := c.task.ExactOffsets.Mirror(ctx, name, positions); err != nil && ctx.Err() == nil {
+			c.task.Log.Warn("the positions are committed, but their copy in the cluster's offset topic is out of date: " + err.Error())
+		}
+	}
 	return nil
 }

@@ -23,7 +23,8 @@ type receipt struct {
 	positions []plugin.Position
 	onStored  func()
 	asOf      time.Time
-	urgent    bool
+	// urgent has the positions stored at once. A source's Sync is that, unless it must wait for a commit.
+	urgent, sync bool
 	// partial marks a batch that was cut short, and so is no sign of health.
 	partial        bool
 	records, bytes int64
@@ -43,23 +44,20 @@ type sender struct {
 	room     *semaphore.Weighted
 	limit    int64
 	topics   data.Plans[string, *topic]
+	// boundaries is nil without transactions.
+	boundaries *boundaries
 }
 
-func newSender(t *Task, p *producer, abort context.CancelCauseFunc) *sender {
+func newSender(t *Task, p *producer, b *boundaries, abort context.CancelCauseFunc) *sender {
 	limit := min(maxInFlight, t.Connector.Clients.Producer.BufferMemory)
-	return &sender{task: t, producer: p, post: postOffice{task: t, policy: t.Connector.Errors}, abort: abort, room: semaphore.NewWeighted(limit), limit: limit}
+	return &sender{task: t, producer: p, boundaries: b, post: postOffice{task: t, policy: t.Connector.Errors}, abort: abort, room: semaphore.NewWeighted(limit), limit: limit}
 }
 
 func (s *sender) run(ctx context.Context, in <-chan *job, out chan<- *receipt) error {
 	for {
-		var j *job
-		select {
-		case j = <-in:
-		case <-ctx.Done():
-			return context.Cause(ctx)
-		}
-		if j == nil {
-			return nil
+		j, err := s.next(ctx, in, out)
+		if j == nil || err != nil {
+			return err
 		}
 		<-j.encoded
 		r, stop := s.send(ctx, j)
@@ -70,6 +68,39 @@ func (s *sender) run(ctx context.Context, in <-chan *job, out chan<- *receipt) e
 		}
 		if stop != nil {
 			return stop
+		}
+		if s.boundaries != nil {
+			s.boundaries.add(time.Now(), j)
+		}
+	}
+}
+
+// next returns the next job, or nil after the last. Meanwhile it commits when that is due.
+func (s *sender) next(ctx context.Context, in <-chan *job, out chan<- *receipt) (*job, error) {
+	for b := s.boundaries; ; {
+		var alarm <-chan time.Time
+		if b != nil {
+			commit, again, err := b.decide(time.Now(), len(in) > 0)
+			if commit {
+				err = s.commit(ctx, out)
+			}
+			if err != nil {
+				return nil, err
+			}
+			if !again.IsZero() {
+				alarm = time.After(time.Until(again))
+			}
+		}
+		select {
+		case j := <-in:
+			// What cannot be committed at the end is aborted, and read again by the next run.
+			if b != nil && (j == nil && b.mayEnd() || j != nil && b.endsBefore(time.Now(), j.batch)) {
+				return j, s.commit(ctx, out)
+			}
+			return j, nil
+		case <-alarm:
+		case <-ctx.Done():
+			return nil, context.Cause(ctx)
 		}
 	}
 }
@@ -122,7 +153,8 @@ func (s *sender) send(ctx context.Context, j *job) (r *receipt, stop error) {
 		}
 	}
 	if r.partial = stop != nil; !r.partial {
-		r.positions, r.onStored, r.asOf, r.urgent = j.batch.Positions, j.batch.OnStored, j.batch.AsOf, j.urgent
+		r.positions, r.onStored, r.asOf = j.batch.Positions, j.batch.OnStored, j.batch.AsOf
+		r.sync, r.urgent = j.urgent, j.urgent && s.boundaries == nil
 	}
 	clear(space.transformed) // from here on only the bytes are needed
 	r.outstanding.Add(int32(-unsent))

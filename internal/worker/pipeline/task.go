@@ -50,6 +50,16 @@ type Task struct {
 	Redactor config.Redactor
 	// UseTopic is told of the topics that the task writes or reads.
 	UseTopic func(topic string)
+
+	// TransactionalID is set if the task writes in transactions.
+	TransactionalID string
+	// A source with transactions stores its positions through ExactOffsets. It
+	// reads them only once it has fenced its earlier runs, and Admit has then agreed.
+	ExactOffsets store.ExactOffsets
+	Admit        func(context.Context) error
+
+	// output is what a sink has opened, if anything.
+	output *Output
 }
 
 // Lease is a task's right to write in a cluster, where another worker may get the task once it has ended.

@@ -9,9 +9,6 @@ import (
 	"github.com/millrace-cdc/millrace/plugin"
 )
 
-// OffsetTopicKey is the option that gives a source an offset topic of its own.
-const OffsetTopicKey = "offsets.storage.topic"
-
 // maxHeartbeatEvery is how soon at the latest a worker hears that another has left.
 const maxHeartbeatEvery = 500 * time.Millisecond
 
@@ -21,6 +18,7 @@ type Cluster struct {
 	Configs, Offsets, Statuses               store.Topic
 	CreateTopics                             bool
 	Session, HeartbeatEvery, RebalanceWithin time.Duration
+	ExactlyOnce                              Support
 }
 
 func declareCluster(o *plugin.Options) *Cluster {
@@ -37,6 +35,7 @@ func declareCluster(o *plugin.Options) *Cluster {
 	c.Session = o.Millis("session.timeout.ms", 10*time.Second, "How long a worker may be silent before the others take over its tasks.", plugin.AtLeast(1000), plugin.AtMost(math.MaxInt32))
 	c.HeartbeatEvery = min(maxHeartbeatEvery, c.Session/4, o.Millis("heartbeat.interval.ms", maxHeartbeatEvery, "How often a worker tells the group that it lives, if that is more often than the default.", plugin.AtLeast(1)))
 	c.RebalanceWithin = o.Millis("rebalance.timeout.ms", time.Minute, "How long a rebalance waits for a worker that lives but does not join.", plugin.AtLeast(1000), plugin.AtMost(math.MaxInt32))
+	c.ExactlyOnce = declareSupport(o, "`enabled` has sources write in Kafka transactions. On a running cluster, give every worker `preparing` first.")
 	o.Ignore("a worker's tasks move as soon as it is gone", "scheduled.rebalance.max.delay.ms")
 	o.Ignore("workers have a protocol of their own", "connect.protocol", "worker.sync.timeout.ms", "worker.unsync.backoff.ms")
 	o.Ignore("workers never call each other; they share only Kafka, under its own authentication", "inter.worker.")

@@ -37,6 +37,8 @@ type Connector struct {
 	Creation *TopicCreation
 	// OffsetTopic is where a source in a cluster keeps its positions, if not in the cluster's.
 	OffsetTopic string
+	// Transactions is nil unless a source is to write in Kafka transactions.
+	Transactions *Transactions
 	// OwnTopics are those that a source keeps for itself, by name.
 	OwnTopics map[string]OwnTopic
 	// Topics or TopicPattern is what a sink reads.
@@ -66,8 +68,8 @@ func (w *Worker) ReadConnector(raw map[string]string, trust config.Trust) (*Conn
 		switch t := c.Plugin.(type) {
 		case plugin.SourceType:
 			c.Creation = declareTopicCreation(o.Group("Topic Creation"), w.CreateTopics)
-			c.declareGuarantee(o.Group("Exactly Once Support"), w.Cluster)
 			c.Source, c.TaskClass = t.New(o), t.TaskClass
+			c.declareGuarantee(o.Group("Exactly Once Support"), w)
 			c.OwnTopics = w.declareOwnTopics(o, c.Source, workerConfig.Config, trust)
 		case plugin.SinkType:
 			c.declareSubscription(common)
@@ -131,21 +133,6 @@ func (c *Connector) Reads(topic string) (bool, error) {
 		return c.TopicPattern.Matches(topic)
 	}
 	return slices.Contains(c.Topics, topic), nil
-}
-
-func (c *Connector) declareGuarantee(o *plugin.Options, cluster *Cluster) {
-	if o.Choice("exactly.once.support", "requested", []string{"requested", "required"},
-		"`required` is refused: as in Connect, a standalone worker delivers at least once.") == "required" {
-		o.Fault("exactly.once.support", "needs a distributed worker: use requested to deliver at least once")
-	}
-	o.Ignore("a standalone worker uses no transactions", "transaction.boundary", "transaction.boundary.interval.ms")
-	if cluster == nil {
-		o.Ignore("a standalone worker keeps positions in its offset file", OffsetTopicKey)
-	} else if c.OffsetTopic = o.String(OffsetTopicKey, "", "A compacted topic for this connector's positions. The cluster's own topic keeps a copy."); c.OffsetTopic != "" {
-		if err := CheckTopic(c.OffsetTopic); err != nil {
-			o.Fault(OffsetTopicKey, "%v", err)
-		}
-	}
 }
 
 func declareLicence(o *plugin.Options) {

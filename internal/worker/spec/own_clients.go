@@ -16,7 +16,7 @@ func DeclareClientsUnder(o *plugin.Options, prefix, usedBy string) {
 }
 
 // ClientsUnder returns the settings of those clients, which connect as the worker itself does.
-// The consumer's options lie between its defaults and those that are fixed. Providers are read afresh, so that rotated secrets take effect.
+// Options lie between the defaults, which have their client's prefix, and those that are fixed for the consumer. Providers are read afresh, so that rotated secrets take effect.
 func (w *Worker) ClientsUnder(prefix string, defaults, fixed map[string]string) (Clients, config.Redactor, error) {
 	resolved, faults := w.Providers.Resolve(w.raw, config.FromFile)
 	redactor := config.NewSecrets(nil, w.Providers).Redactor(resolved)
@@ -27,8 +27,8 @@ func (w *Worker) ClientsUnder(prefix string, defaults, fixed map[string]string) 
 	for i, c := range clients {
 		own := withPrefix(resolved.Config, prefix+c.prefix)
 		shared := kafka.Layer{Props: w.sharedWith(c.role, own, resolved.Config)}
+		maps.Copy(shared.Props, withPrefix(defaults, c.prefix))
 		if c.role == kafka.Consumer {
-			maps.Copy(shared.Props, defaults)
 			maps.Copy(own, fixed)
 		}
 		if settings[i], faults, _ = kafka.Parse(c.role, shared, kafka.Layer{Prefix: prefix + c.prefix, Props: own}); len(faults) > 0 {

@@ -101,9 +101,8 @@ func (w *Worker) declareStandalone(o *plugin.Options) {
 		"Connectors made over REST are kept beside it.", plugin.Required)
 	o.Ignore("it is for distributed workers", "group.id", "config.storage.", "offset.storage.topic", "offset.storage.partitions",
 		"offset.storage.replication.factor", "status.storage.")
-	if support := o.Choice("exactly.once.source.support", "disabled", []string{"disabled", "preparing", "enabled"},
-		"`preparing` and `enabled` are refused, which leaves `disabled`: as in Connect, a standalone worker delivers at least once."); support != "disabled" {
-		o.Fault("exactly.once.source.support", "needs a distributed worker: remove it to deliver at least once")
+	if declareSupport(o, "`preparing` and `enabled` are refused, which leaves `disabled`: as in Connect, a standalone worker delivers at least once.") != Disabled {
+		o.Fault(WorkerSupportKey, "needs a distributed worker: remove it to deliver at least once")
 	}
 }
 
