@@ -79,5 +79,7 @@ func (b *builder) blame(t *Table, fault error) bool {
 func (b *builder) take() *plugin.Batch {
 	batch := b.batch
 	b.batch, b.now, b.room = plugin.Batch{}, time.Time{}, len(batch.Records)+1
+	// A record that straddles two blocks links them, so one slab for all batches would keep every row alive.
+	b.slab = data.Slab{}
 	return &batch
 }
