@@ -7,7 +7,7 @@ LINT_ENV := $(CACHE)/lint-$(firstword $(shell echo $(LINTERS) | cksum))
 # Much of an integration test is waiting for a server, so two packages overlap well.
 INTEGRATION := go test -tags integration -count=1 -p 2 -timeout 20m ./test/...
 
-.PHONY: build test lint integration couchbase-container sqlserver-container oracle-container golden docs bench dist conformance
+.PHONY: build test lint integration faults couchbase-container sqlserver-container oracle-container golden docs bench dist conformance
 
 build:
 	CGO_ENABLED=0 go build -trimpath -o millrace ./cmd/millrace
@@ -23,6 +23,10 @@ lint: $(LINT_ENV)/.installed
 
 integration:
 	$(INTEGRATION)
+
+# The long run of exactly-once under kills, freezes and broker restarts. MILLRACE_FAULT_SEED varies it.
+faults:
+	MILLRACE_FAULT_ROUNDS=100 go test -tags integration -count=1 -timeout 90m -v -run '^TestFaults$$' ./test/exactlyonce
 
 # KSQL_CASES is a folder of folders of ksqlDB's query cases. FAILURES=1 lists those that fail.
 KSQL_CASES ?= ../shared/ksql-cases

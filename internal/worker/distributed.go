@@ -258,12 +258,18 @@ func (h *distributed) awaitStopped(ctx context.Context, c *connector) error {
 			h.member.Poke()
 			return cmp.Or(view.Trouble, errors.New("the connector's tasks are still stopping"))
 		}
+		if shared := h.configs.Get(c.name); h.awaitsFence(c, shared) || h.settings.ExactlyOnce != spec.Disabled && len(shared.Tasks) > 0 {
+			return errUnfenced
+		}
 		return nil
 	})
 }
 
+// offsets gives a source a topic of its own if it names one, or if its transactions are on another Kafka than the cluster's topic.
 func (h *distributed) offsets(ctx context.Context, c *connector, s *spec.Connector) (store.Offsets, func(), error) {
-	if s.OffsetTopic == "" || s.OffsetTopic == h.settings.Offsets.Name {
+	topic := h.settings.Offsets
+	named := s.OffsetTopic != "" && s.OffsetTopic != topic.Name
+	if !named && (s.OffsetTopic == "" && s.Transactions == nil || slices.Equal(s.Clients.Producer.Brokers, h.Spec.Admin.Brokers)) {
 		return h.stored, func() {}, nil
 	}
 	client, err := pipeline.Connect(ctx, s.Clients.Producer, c.log)
@@ -271,8 +277,12 @@ func (h *distributed) offsets(ctx context.Context, c *connector, s *spec.Connect
 		return nil, nil, err
 	}
 	defer client.Close()
-	topic := h.settings.Offsets
-	topic.Option, topic.Name = spec.OffsetTopicKey, s.OffsetTopic
+	if named {
+		topic.Option, topic.Name = spec.OffsetTopicKey, s.OffsetTopic
+	} else if same, err := shareTopic(ctx, client, h.client, topic.Name); err != nil || same {
+		// Other addresses may lead to the same brokers, where a late copy would overwrite the position itself.
+		return h.stored, func() {}, err
+	}
 	if err := pipeline.Ask(ctx, client, func(ctx context.Context) error { return topic.Ensure(ctx, client, c.log, true) }); err != nil {
 		return nil, nil, err
 	}

@@ -71,6 +71,9 @@ func (w *Worker) Info(name string) (Info, error) {
 func (c *connector) statuses(yield func(store.Subject, Status) bool) {
 	c.mu.Lock()
 	target, planning, planner, tasks := c.target, c.planning, c.planner, c.tasks
+	if fencer := c.fencing.loop; fencer != nil && fencer.Report().Condition != health.Well {
+		planner = fencer
+	}
 	c.mu.Unlock()
 	if !yield(store.Subject{Connector: c.name, Task: store.WholeConnector}, statusOf(planning, planner, target)) {
 		return
