@@ -56,9 +56,13 @@ func TestColumns(t *testing.T) {
 	}
 	f.Exec("INSERT INTO t VALUES (" + strings.Join(literals, ", ") + ")")
 	zone := suite.Props{"db.timezone": "America/Los_Angeles"}
+	babelfish := f.Query("SELECT CHARINDEX('Babelfish', @@VERSION)") != "0"
 	read := func(table string) data.Record {
 		r := f.Read(table, 1, rig.Props(zone).With(rig.Props{"numeric.mapping": "best_fit"}))[0]
 		for i, c := range columns {
+			if babelfish && table == "many" && c.typeName == "sql_variant" {
+				continue // its cast of staged text drops the first three characters
+			}
 			if got := r.Value.Items()[i]; !got.Equal(c.want) || got.Kind() != c.want.Kind() {
 				t.Errorf("%s in %s: got %s %s, want %s", c.typeName, table, got.Kind(), got, c.want)
 			}

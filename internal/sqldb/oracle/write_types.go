@@ -133,7 +133,7 @@ func fitMoment(f sqldb.Input, col sqldb.Column, clock sqldb.WriteClock) (_ sqldb
 		}
 		t, err := stddb.Reading(m, col, clock.Zone)
 		if err == nil && !t.Before(firstSkipped) && t.Before(gregorian) {
-			err = errors.New("Oracle's calendar has no days from 5 to 14 October 1582, and would move the date")
+			err = errors.New("the calendar of Oracle has no days from 5 to 14 October 1582, and would move the date")
 		}
 		text = t.AppendFormat(text[:0], layout)
 		return data.StringOf(slab.Copy(text)), err
@@ -179,7 +179,7 @@ func fitText(col sqldb.Column, charsets Charsets) sqldb.Fit {
 
 func refuseEmpty(v data.Value) (data.Value, error) {
 	if len(v.Bytes()) == 0 {
-		return v, errors.New("Oracle takes an empty value for NULL, which no key matches; give the record another key")
+		return v, errors.New("an empty value is NULL to Oracle, and matches no key; give the record another key")
 	}
 	return v, nil
 }

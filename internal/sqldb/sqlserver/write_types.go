@@ -46,7 +46,8 @@ func carrierFor(f sqldb.Input, col sqldb.Column, collation Collation, clock sqld
 		c.Fit = sqldb.FitFloat(map[string]int{"real": 32, "float": 64}[base]).Then(stddb.Finite)
 		c.Argument = func(v data.Value) any { return v.Float() }
 	case col.Kind == sqldb.KindNumeric, col.Kind == sqldb.KindDecimal:
-		c.Fit, c.staged = fitDecimal(col), fmt.Sprintf("decimal(%d,%d)", col.Precision, col.Scale)
+		// Babelfish misreads the shorter forms in a bulk copy.
+		c.Fit, c.staged = fitDecimal(col), fmt.Sprintf("decimal(%d,%d)", maxDigits, col.Scale)
 		c.Argument = func(v data.Value) any { return string(v.Decimal().AppendPlain(nil)) }
 	case col.Kind == sqldb.KindBytes:
 		c.Fit, c.staged = stddb.FitBytes(int(col.TypeModifier)), "varbinary"+lengthOf(col)
