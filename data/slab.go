@@ -6,6 +6,8 @@ const (
 	minBlock      = 64
 	maxValueBlock = 1 << 10
 	maxByteBlock  = 32 << 10
+	// maxChained blocks may keep each other alive. The rest of the last one is wasted.
+	maxChained = 32
 )
 
 // Slab carves the slices that values need from larger blocks. It never reuses
@@ -16,12 +18,24 @@ type Slab struct {
 	bytes      []byte
 	valueBlock int
 	byteBlock  int
+	chained    int // the blocks of values since the last cut
+}
+
+// NextRecord must be called between records by whoever keeps a slab for nested values. A record
+// that straddles two blocks ties the newer to the older, and that chain would keep all alive.
+func (s *Slab) NextRecord() {
+	if s.chained >= maxChained {
+		s.values, s.chained = nil, 0
+	}
 }
 
 // Values returns n null values to fill in.
 func (s *Slab) Values(n int) []Value {
 	if s == nil {
 		return make([]Value, n)
+	}
+	if n > len(s.values) {
+		s.chained++
 	}
 	return carve(&s.values, &s.valueBlock, maxValueBlock, n)
 }

@@ -4,6 +4,7 @@ import (
 	"math"
 	"runtime"
 	"testing"
+	"weak"
 
 	"github.com/millrace-cdc/millrace/data"
 )
@@ -68,4 +69,23 @@ func TestSlabSlicesAreZeroAndApart(t *testing.T) {
 			}
 		}
 	}
+}
+
+func TestSlabLetsGoOfEarlierRecords(t *testing.T) {
+	var slab data.Slab
+	var first weak.Pointer[data.Value]
+	for i := range 100_000 {
+		slab.NextRecord()
+		// With these sizes each block ends between a row and the envelope that points to it.
+		row := slab.Values(1)
+		slab.Values(2)[0] = data.Struct(row)
+		if i == 5000 {
+			first = weak.Make(&row[0])
+		}
+	}
+	runtime.GC()
+	if first.Value() != nil {
+		t.Error("an early record is still alive")
+	}
+	runtime.KeepAlive(&slab)
 }

@@ -146,6 +146,7 @@ func (r *Runner) Run(ctx context.Context, batch []data.Origin, out *Output) erro
 	r.ctx, r.out, r.err = ctx, out, nil
 	for i := 0; i < len(batch) && r.err == nil; i++ {
 		r.index, r.record = i, &batch[i]
+		r.slab.NextRecord()
 		r.entry()
 	}
 	clear(r.row)

@@ -83,6 +83,7 @@ func (p *publisher) moved(vb *vbucket) {
 var errUnknownCollection = errors.New("the document's collection has been dropped")
 
 func (p *publisher) addChange(e *event) error {
+	p.slab.NextRecord()
 	doc, err := e.document(p.xattrs, &p.slab)
 	if err != nil {
 		return plugin.Outage(err) // it may come whole the next time, and is never passed over

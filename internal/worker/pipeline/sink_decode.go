@@ -188,6 +188,7 @@ func (d *decoder) decodeRecord(r *kgo.Record, origin *data.Origin) (err error) {
 	}
 
 	c, slab := &d.task.Connector.Converters, &d.chain.slab
+	slab.NextRecord()
 	if rec.KeySchema, rec.Key, err = c.Key.Decode(d.ctx, origin, r.Key, slab); err != nil {
 		return d.failed(rec, converterFailure(stageKey, c.Key, err))
 	}

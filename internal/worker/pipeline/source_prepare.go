@@ -92,6 +92,7 @@ func (p *preparer) run(in <-chan *job, out chan<- *job) {
 
 func (p *preparer) prepare(j *job) error {
 	p.job, j.records = j, j.batch.Records
+	p.chain.slab.NextRecord()
 	for i := range j.batch.Records {
 		p.source = int32(i)
 		if why := j.batch.Bad[i]; why != nil {

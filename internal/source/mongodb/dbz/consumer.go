@@ -154,6 +154,7 @@ func (c *consumer) watchedBy(ns bson.RawValue) (*watched, error) {
 }
 
 func (c *consumer) change(b *builder, w *watched, op string, e *event) {
+	b.slab.NextRecord()
 	block, at := b.slab.Values(sourceFields), e.time()
 	c.FillSource(block, w.Database, at, debezium.SnapshotFalse)
 	_, ordinal, _ := e.clock.TimestampOK()
