@@ -1,16 +1,12 @@
 package main
 
 import (
-	"bytes"
 	"context"
 	"errors"
 	"fmt"
-	"hash/maphash"
 	"strconv"
 	"strings"
 	"sync"
-
-	"github.com/twmb/franz-go/pkg/kgo"
 
 	"github.com/millrace-cdc/millrace/internal/source/mysql/binlog"
 	"github.com/millrace-cdc/millrace/internal/sqldb"
@@ -105,10 +101,8 @@ func (b *bench) mysqlSession(db *rig.MySQLDatabase) *mysql.Session {
 }
 
 // debeziumMySQL captures the orders as JSON with schemas; started runs once the connector has been set going.
-// Values are compared up to the source block, and in any order, since a snapshot's chunks interleave.
 func (b *bench) debeziumMySQL(server *rig.MySQL, db *rig.MySQLDatabase, config rig.Props, started func(rig.T), read func()) scenario {
-	seed := maphash.MakeSeed()
-	var samples [][]byte
+	events := newEnvelopes(`,"source":{"version"`)
 	return scenario{
 		peer: peer{name: "Debezium's MySQL connector 3.7.1", heap: "768m", worker: tunedProducer().With(rig.Props{"plugin.path": rig.Jars(b, "debezium-mysql")})},
 		newJob: func(t rig.T, name string) job {
@@ -126,27 +120,12 @@ func (b *bench) debeziumMySQL(server *rig.MySQL, db *rig.MySQLDatabase, config r
 				once()
 				return delivered()
 			}
-			j.digest = func() string {
-				var count, sum uint64
-				b.kafka.Scan(t, topic, func(r *kgo.Record) {
-					if len(samples) < 10_000 {
-						samples = append(samples, bytes.Clone(r.Value))
-					}
-					value, _, _ := bytes.Cut(r.Value, []byte(`,"source":{"version"`))
-					count, sum = count+1, sum+maphash.Bytes(seed, bytes.ReplaceAll(append(bytes.Clone(r.Key), value...), []byte(name), nil))
-				})
-				return fmt.Sprintf("%d records whose hashes add up to %x", count, sum)
-			}
+			j.digest = func() string { return events.digest(t, b.kafka, topic, name) }
 			return j
 		},
 		ends: map[string]func() float64{
-			"MySQL": func() float64 { return b.rate(read) },
-			"producer": func() float64 {
-				if len(samples) == 0 {
-					b.Fatalf("the producer's limit is measured on real records: put millrace or peer before limit in BENCH_SIDES")
-				}
-				return b.produceRate(func(i int) []byte { return samples[i%len(samples)] })
-			},
+			"MySQL":    func() float64 { return b.rate(read) },
+			"producer": func() float64 { return events.produceRate(b) },
 		},
 	}
 }

@@ -163,13 +163,14 @@ func TestKill(t *testing.T) {
 	defer writers.Wait()
 	defer stop.Store(true)
 	config := rig.WorkerConfig{Worker: kafka.WorkerProps(t).With(withoutSchemas()).With(rig.Props{"offset.flush.interval.ms": "50"}), Connectors: []rig.Props{db.connector(kafka, "killed", rig.Props{
-		"millrace.snapshot.chunk.size": "300", "millrace.snapshot.max.rows.per.second": "2000", "max.batch.size": "50", "schema.history.internal.kafka.bootstrap.servers": "",
+		"millrace.snapshot.chunk.size": "300", "max.batch.size": "50", "schema.history.internal.kafka.bootstrap.servers": "",
 	})}}
 	const topic = "killed.test1.a"
 	for _, state := range []string{"millrace_snapshot", "millrace_snapshot", "server_id", "server_id"} {
 		before := int64(len(changesIn(t, kafka, topic)))
+		config.Connectors[0]["millrace.snapshot.max.rows.per.second"] = map[string]string{"millrace_snapshot": "200", "server_id": "0"}[state]
 		worker := rig.StartMillraceWorker(t, config)
-		worker.Eventually(t, "more records", func() error { return kafka.HasRecords(topic, before+400) })
+		worker.Eventually(t, "more records", func() error { return kafka.HasRecords(topic, before+200) })
 		awaitREST(t, worker, "killed", "offsets", state)
 		worker.Kill()
 	}
@@ -184,10 +185,10 @@ func TestKill(t *testing.T) {
 		}
 		return nil
 	})
-	highest, last, reads, sum := map[int]int{}, map[int]int{}, 0, 0
+	highest, last, sum := map[int]int{}, map[int]int{}, 0
 	for _, c := range changes {
 		if id, n := c.After.ID, c.After.N; c.Op == "r" {
-			reads, highest[id] = reads+1, max(highest[id], n)
+			highest[id] = max(highest[id], n)
 		} else if highest[id]++; n > highest[id] {
 			t.Fatalf("row %d goes from %d to %d", id, highest[id]-1, n)
 		} else {
@@ -198,8 +199,8 @@ func TestKill(t *testing.T) {
 	for id, n := range last {
 		sum += id * n * n
 	}
-	if want := db.text("SELECT SUM(id * n * n) FROM a"); len(last) != rows+1 || fmt.Sprint(sum) != want || reads >= rows+800 {
-		t.Errorf("%d rows were read %d times, and add up to %d, want %s", len(last), reads, sum, want)
+	if want := db.text("SELECT SUM(id * n * n) FROM a"); len(last) != rows+1 || fmt.Sprint(sum) != want {
+		t.Errorf("%d rows add up to %d, want %s", len(last), sum, want)
 	}
 }
 

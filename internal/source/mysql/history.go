@@ -166,7 +166,7 @@ func (r *offset) inEffectAt(o *offset, gtids gtidOptions) bool {
 	switch {
 	case len(r.GTIDs) > 0 && len(o.GTIDs) > 0:
 		recorded, reached := r.GTIDs.From(gtids.wanted), o.GTIDs.From(gtids.wanted)
-		return recorded.Within(reached) && !(before && reached.Within(recorded))
+		return recorded.Within(reached) && (!before || !reached.Within(recorded))
 	case len(o.GTIDs) > 0: // the record is from before the server had any
 		return true
 	case r.Server != "" && o.Server != "" && r.Server != o.Server:

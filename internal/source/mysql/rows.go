@@ -159,6 +159,12 @@ func (s *stream) onRows(ctx context.Context, e *binlog.Event, index int, op stri
 	s.redoRow, s.at.inXA = false, s.tx.xid != ""
 	slab := s.capture.Slab()
 	for row, images := 0, rows.Images; len(images) > 0; row++ {
+		// A row that was carved before a flush would tie the next batch's memory to this one's.
+		if s.capture.Full() {
+			if err := s.flush(ctx); err != nil {
+				return err
+			}
+		}
 		change, size := relational.Change{Op: op}, len(images)
 		if op != debezium.OpCreate {
 			change.Before, images = m.read(images, slab, &change.Fault)
@@ -171,11 +177,6 @@ func (s *stream) onRows(ctx context.Context, e *binlog.Event, index int, op stri
 		}
 		if row < done {
 			continue
-		}
-		if s.capture.Full() {
-			if err := s.flush(ctx); err != nil {
-				return err
-			}
 		}
 		s.row, change.Bytes = row, size-len(images)+len(s.tx.query.Text())
 		change.Source = s.sourceOf(e, m.id, s.changedAt)

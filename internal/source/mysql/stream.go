@@ -229,11 +229,12 @@ func (s *stream) handle(ctx context.Context, e *binlog.Event) (err error) {
 		s.row = 0
 		s.pass(e)
 	default:
-		if !s.tx.started {
+		switch {
+		case !s.tx.started:
 			s.pass(e)
-		} else if s.tx.held != nil {
+		case s.tx.held != nil:
 			err = s.tx.held.add(e, s.tx.events, s.catalog)
-		} else {
+		default:
 			err = s.onRowEvent(ctx, e, s.tx.events)
 		}
 	}

@@ -135,7 +135,7 @@ func (t *ownTopic) Append(ctx context.Context, values ...[]byte) error {
 		records[i] = &kgo.Record{Topic: t.Name, Value: value}
 		limits := *known
 		if limits.limitedBy == maxRequestSizeKey {
-			limits.limitedBy = t.OwnTopic.Producer.Prefix + "max.request.size"
+			limits.limitedBy = t.Producer.Prefix + "max.request.size"
 		}
 		if err := limits.check(records[i]); err != nil {
 			return err

@@ -211,7 +211,7 @@ func (a *applier) databaseStatement(verb string) {
 	}
 	if _, exists := s.charsets[s.fold(name)]; verb == "DROP" {
 		s.dropDatabase(name)
-	} else if e.charset != "" && !(ifMissing && exists) {
+	} else if e.charset != "" && (!ifMissing || !exists) {
 		s.charsets[s.fold(name)] = e.charset
 	}
 	if verb != "ALTER" {
@@ -237,7 +237,7 @@ func Written(statement Statement) (tables []TableID, writes bool) {
 		}
 		return []TableID{p.tableID()}, true
 	case p.takeAny("INSERT", "REPLACE"):
-		for p.takeAny("LOW_PRIORITY", "DELAYED", "HIGH_PRIORITY", "IGNORE", "INTO") { //nolint:revive // the test is the work
+		for p.takeAny("LOW_PRIORITY", "DELAYED", "HIGH_PRIORITY", "IGNORE", "INTO") {
 		}
 		return []TableID{p.tableID()}, true
 	case p.takeAny("UPDATE", "DELETE", "WITH"):
