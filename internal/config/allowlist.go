@@ -25,6 +25,11 @@ func (p Providers) Allowing(worker map[string]string, configs ...map[string]stri
 	return lines
 }
 
+// WithPlaceholders returns, sorted, the options that a provider might fill in.
+func WithPlaceholders(config map[string]string) []string {
+	return slices.DeleteFunc(slices.Sorted(maps.Keys(config)), func(key string) bool { return !placeholder.MatchString(config[key]) })
+}
+
 // additions are what one allow-list lacks.
 type additions struct {
 	separator string

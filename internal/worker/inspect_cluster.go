@@ -9,6 +9,7 @@ import (
 
 	"github.com/twmb/franz-go/pkg/kadm"
 	"github.com/twmb/franz-go/pkg/kerr"
+	"github.com/twmb/franz-go/pkg/kmsg"
 
 	"github.com/millrace-cdc/millrace/internal/kafka"
 	"github.com/millrace-cdc/millrace/internal/store"
@@ -70,7 +71,7 @@ func (s *Survey) lookAround(ctx context.Context, client *kafka.Client) error {
 	topics := []store.Topic{cluster.Configs, cluster.Offsets, cluster.Statuses}
 	absent := 0
 	for _, topic := range topics {
-		if exists, err := topicExists(ctx, admin, topic.Name); err != nil {
+		if exists, err := topicExists(ctx, client, topic.Name); err != nil {
 			return err
 		} else if !exists {
 			absent++
@@ -95,14 +96,18 @@ func (s *Survey) lookAround(ctx context.Context, client *kafka.Client) error {
 	return nil
 }
 
-func topicExists(ctx context.Context, admin *kadm.Client, name string) (bool, error) {
-	listed, err := admin.ListTopics(ctx, name)
-	if err = cmp.Or(err, listed[name].Err); errors.Is(err, kerr.UnknownTopicOrPartition) {
-		return false, nil
-	} else if err != nil {
+// topicExists asks by itself, since the admin client's way would have the broker create the topic for a producer.
+func topicExists(ctx context.Context, client *kafka.Client, name string) (bool, error) {
+	request := kmsg.NewPtrMetadataRequest()
+	request.Topics = []kmsg.MetadataRequestTopic{{Topic: &name}}
+	response, err := request.RequestWith(ctx, client)
+	if err == nil && len(response.Topics) == 1 {
+		err = kerr.ErrorForCode(response.Topics[0].ErrorCode)
+	}
+	if err != nil && !errors.Is(err, kerr.UnknownTopicOrPartition) {
 		return false, fmt.Errorf("topic %s: %w", name, err)
 	}
-	return true, nil
+	return err == nil, nil
 }
 
 // Positions is a [StoredPositions].
@@ -121,7 +126,7 @@ func (s *Survey) Positions(ctx context.Context, c *spec.Connector) (plugin.Posit
 	defer client.Close()
 	var exists bool
 	if err := pipeline.Ask(ctx, client, func(ctx context.Context) (err error) {
-		exists, err = topicExists(ctx, kadm.NewClient(client.Client), c.OffsetTopic)
+		exists, err = topicExists(ctx, client, c.OffsetTopic)
 		return err
 	}); err != nil {
 		return nil, err

@@ -84,6 +84,7 @@ func TestCheckPrintsAllowListsThatWork(t *testing.T) {
 	}))
 	printed := d.run("check worker.properties orders.properties").Expect(3, "nothing to take over", "skipped connecting",
 		`allowlist.pattern=SHOP\\.USER`, "allowed.paths=own/kafka.properties,secrets/db.properties").Lacks("provided-").Stdout
+	d.run("check orders.properties").Expect(0, "connection.password: has a placeholder", "skipped connecting")
 	_, lines, _ := strings.Cut(printed, "worker.properties:\n")
 	lines, _, _ = strings.Cut(lines, "\n\n")
 	d.write("worker.properties", worker+lines)

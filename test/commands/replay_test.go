@@ -1,11 +1,14 @@
 package commands_test
 
 import (
+	"fmt"
+	"strings"
 	"testing"
 
 	"github.com/twmb/franz-go/pkg/kadm"
 	"github.com/twmb/franz-go/pkg/kgo"
 
+	"github.com/millrace-cdc/millrace/internal/api/apitest"
 	"github.com/millrace-cdc/millrace/test/rig"
 )
 
@@ -85,4 +88,35 @@ func TestReplayKeepsWhatItCannotVerify(t *testing.T) {
 	expectEqual(t, "by default", db.text(stockRows), "1:1 2:2")
 	d.run("connectors replay stock --unverified").Expect(0, "written 1")
 	expectEqual(t, "when told to", db.text(stockRows), "1:11 2:2")
+}
+
+func TestCommandsOnACluster(t *testing.T) {
+	d := newDesk(t)
+	w, db := startStock(d)
+	d.run("connectors delete stock").Expect(0)
+	var urls []string
+	for range 2 {
+		props := (&rig.Kafka{Addr: w.kafka}).ClusterProps(t, "cluster")
+		d.save("worker.properties", props.With(rig.Props{"offset.storage.partitions": "1"}))
+		member := &rig.Worker{Process: rig.Start(t, "millrace", d.command("distributed", "worker.properties")), URL: props["listeners"]}
+		member.WaitReady(t)
+		urls = append(urls, member.URL)
+	}
+	d.run("connectors apply stock.properties --url", urls[0]).Expect(0, "created")
+	d.run("connectors apply stock.properties --url", urls[1]).Expect(0, "unchanged")
+	d.run("check worker.properties").Expect(0, "group cluster has 2 Millrace workers", "stock (sink): can run")
+	d.save("own.properties", db.source("own").With(rig.Props{"table.whitelist": "stock", "offsets.storage.topic": "own-offsets"}))
+	d.run("check worker.properties own.properties").Expect(0, "no offset is stored")
+	d.run("topics list --bootstrap-server", w.kafka).Expect(0, "cluster-offset").Lacks("own-offsets")
+
+	want := ""
+	for i, url := range urls { // one of which does not run the task
+		db.exec("UPDATE rule SET most = 10")
+		d.produce(w, "stock", fmt.Sprintf(`%[1]d|{"id":%[1]d,"n":11}`, i))
+		apitest.Client{T: t, URL: url}.Await("/connectors/stock/offsets", fmt.Sprint(`"kafka_offset":`, i+1))
+		db.exec("UPDATE rule SET most = 100")
+		d.run("connectors replay stock --url", url).Expect(0, "written 1")
+		want = strings.TrimSpace(fmt.Sprint(want, " ", i, ":11"))
+		expectEqual(t, "the table", db.text(stockRows), want)
+	}
 }

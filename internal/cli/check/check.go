@@ -185,8 +185,15 @@ func (c *checker) inspect(ctx context.Context, inspector worker.Inspector, file 
 	if how.Trust == config.FromREST && len(c.spec.Providers.Allowing(nil, file.Config)) > 0 {
 		how.Connect, checked.NeedsLines = false, true
 	}
-	how.Connect = how.Connect && (c.WorkerPath == "" || c.mayReachKafka())
+	var unfilled []string
+	if c.WorkerPath == "" {
+		unfilled = config.WithPlaceholders(file.Config)
+	}
+	how.Connect = how.Connect && len(unfilled) == 0 && c.mayReachKafka()
 	found := inspector.Inspect(ctx, file.Config, how)
+	for _, key := range unfilled {
+		found.Notices.Add(key, "has a placeholder, which only a worker's providers fill in: name the worker's file first")
+	}
 	target, err := worker.ParseTarget(file.InitialState)
 	if err != nil {
 		found.Faults.Add("initial_state", "%v", err)
