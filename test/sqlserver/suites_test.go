@@ -54,6 +54,9 @@ func TestSourceBehaviour(t *testing.T)  { jdbctest.Behaviour(t, source) }
 
 func sink(t *testing.T) suite.Database {
 	db := sqlserver.New(t)
+	if db.Babelfish && strings.HasSuffix(t.Name(), "hostile_names") {
+		t.Skip("Babelfish's catalog shows names in one code page")
+	}
 	return suite.Database{
 		Props: db.Props, SQL: db.Open(t, inTSQL), Interrupt: db.Relay.Interrupt,
 		Millis: func(column string) string {
@@ -63,7 +66,7 @@ func sink(t *testing.T) suite.Database {
 				column, "CAST("+column+" AS datetime2)")
 		},
 		Text:        func(column string) string { return "LEFT(CAST(" + column + " AS nvarchar(40)), 26)" },
-		IgnoresCase: "varchar(20)", DecimalDigits: 38, NoInfinity: true, NoBooleans: true, NoEndOfDay: true, NoAstralNames: db.Babelfish,
+		IgnoresCase: "varchar(20)", DecimalDigits: 38, NoInfinity: true, NoBooleans: true, NoEndOfDay: true,
 	}
 }
 
