@@ -8,7 +8,6 @@ import (
 	"slices"
 	"time"
 
-	"github.com/twmb/franz-go/pkg/kadm"
 	"github.com/twmb/franz-go/pkg/kerr"
 	"github.com/twmb/franz-go/pkg/kmsg"
 	"golang.org/x/sync/errgroup"
@@ -168,17 +167,25 @@ func (h *distributed) equip(ctx context.Context, c *connector, t task, run *pipe
 func shareTopic(ctx context.Context, a, b *kafka.Client, topic string) (bool, error) {
 	type identity struct {
 		cluster string
-		topic   kadm.TopicID
+		topic   [16]byte
 	}
 	var seen [2]identity
 	for i, client := range []*kafka.Client{a, b} {
 		err := pipeline.Ask(ctx, client, func(ctx context.Context) error {
-			metadata, err := kadm.NewClient(client.Client).Metadata(ctx, topic)
-			found := metadata.Topics[topic]
-			if seen[i] = (identity{metadata.Cluster, found.ID}); errors.Is(found.Err, kerr.UnknownTopicOrPartition) {
+			// By hand, since a producer's own metadata requests would have the broker create the topic.
+			request := kmsg.NewPtrMetadataRequest()
+			request.Topics = []kmsg.MetadataRequestTopic{{Topic: &topic}}
+			response, err := request.RequestWith(ctx, client)
+			if err != nil {
 				return err
 			}
-			return cmp.Or(err, found.Err)
+			for _, found := range response.Topics {
+				seen[i], err = identity{*cmp.Or(response.ClusterID, new("")), found.TopicID}, kerr.ErrorForCode(found.ErrorCode)
+			}
+			if errors.Is(err, kerr.UnknownTopicOrPartition) {
+				return nil
+			}
+			return err
 		})
 		if err != nil {
 			return false, err

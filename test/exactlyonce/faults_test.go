@@ -11,6 +11,7 @@ import (
 	"os"
 	"strconv"
 	"strings"
+	"sync"
 	"syscall"
 	"testing"
 	"time"
@@ -35,6 +36,8 @@ type trial struct {
 	logs        []*reader
 	journal     *reader
 	stopWriting func()
+	// writing is held for each transaction, and to keep the history still.
+	writing sync.Mutex
 }
 
 func startTrial(c *cluster, prefix string, seed uint64) *trial {
@@ -58,8 +61,10 @@ func startTrial(c *cluster, prefix string, seed uint64) *trial {
 
 	conn, random, version := db.Connect(t), rand.New(rand.NewPCG(seed, 2)), 0
 	tr.stopWriting = repeat(t, 20*time.Millisecond, func() error {
+		tr.writing.Lock()
+		defer tr.writing.Unlock()
 		size := 1 + random.IntN(20)
-		if random.IntN(100) == 0 {
+		if random.IntN(300) == 0 {
 			size = 2500 // more than a batch
 		}
 		var changes []check.Change
@@ -123,10 +128,28 @@ func (tr *trial) restartBroker() {
 	tr.kafka.Start(tr.t)
 }
 
+// explainFailure shows what the broker knows of open transactions.
+func (tr *trial) explainFailure() {
+	if !tr.t.Failed() {
+		return
+	}
+	ctx, cancel := context.WithTimeout(context.Background(), 20*time.Second)
+	defer cancel()
+	transactions, err := tr.kafka.Admin.DescribeTransactions(ctx)
+	tr.t.Logf("transactions: %+v (%v)", transactions, err)
+	producers, err := tr.kafka.Admin.DescribeProducers(ctx, nil)
+	for _, p := range producers.SortedProducers() {
+		if p.CurrentTxnStartOffset >= 0 {
+			tr.t.Logf("open: %+v (%v)", p, err)
+		}
+	}
+}
+
 func TestFaults(t *testing.T) {
 	t.Parallel()
 	rounds, seed := setting(t, "MILLRACE_FAULT_ROUNDS", "3"), setting(t, "MILLRACE_FAULT_SEED", "1")
 	tr := startTrial(newCluster(t, rig.StartKafka(t, rig.KafkaConfig{})), "faults", uint64(seed))
+	t.Cleanup(tr.explainFailure)
 	faults := map[string]func(){"kill": tr.kill, "freeze": tr.freeze, "restart the broker": tr.restartBroker}
 	// The first three rounds have one of each.
 	names := []string{"kill", "freeze", "restart the broker", "kill", "freeze", "kill", "freeze"}
@@ -140,11 +163,21 @@ func TestFaults(t *testing.T) {
 		faults[name]()
 		tr.catchUp(tr.readers()...)
 		t.Logf("seed %d, round %d: %s; flowing again after %s, with %d changes so far", seed, round+1, name, time.Since(began).Round(100*time.Millisecond), tr.history.Len())
+		if done := round + 1; done%10 == 0 || done == rounds {
+			tr.audit()
+		}
 	}
-	tr.stopWriting()
+}
+
+func (tr *trial) audit() {
+	tr.writing.Lock()
+	defer tr.writing.Unlock()
 	for _, r := range tr.readers() {
-		r.expect(t, &tr.history)
+		if err := r.verdict(tr.t, &tr.history); err != nil {
+			tr.t.Fatalf("%s: %v", r.topic, err)
+		}
 	}
+	tr.t.Logf("each topic has all %d changes once, in order", tr.history.Len())
 }
 
 // This shows that the checks of TestFaults can fail.

@@ -47,7 +47,7 @@ type Output struct {
 
 // OpenOutput connects the task's producer.
 func (t *Task) OpenOutput(ctx context.Context, sizeKey string) (*Output, error) {
-	p, err := t.openWriter(ctx, explicitOffsets())
+	p, err := t.openWriter(ctx)
 	if err != nil {
 		return nil, err
 	}

@@ -11,7 +11,6 @@ import (
 	"github.com/twmb/franz-go/pkg/kerr"
 	"github.com/twmb/franz-go/pkg/kgo"
 	"github.com/twmb/franz-go/pkg/kmsg"
-	"github.com/twmb/franz-go/pkg/kversion"
 
 	"github.com/millrace-cdc/millrace/internal/routine"
 )
@@ -22,16 +21,6 @@ const commitRetryPause = 10 * time.Millisecond
 // The id is the task's own, so a restart ends at once what a crash left open. Another member's zombie is fenced by the group.
 func (t *Task) ExactlyOnce() {
 	t.TransactionalID = t.Connector.Clients.Consumer.GroupID + "-" + t.instanceID()
-}
-
-// explicitOffsets keeps a producer to the protocol in which a transaction is told of its group. The
-// client adds offsets only of a group that it is in itself, and does not show which protocol it chose.
-func explicitOffsets() kgo.Opt {
-	versions := kversion.Stable()
-	versions.SetMaxKeyVersion(kmsg.Produce.Int16(), 11)
-	versions.SetMaxKeyVersion(kmsg.EndTxn.Int16(), 4)
-	versions.SetMaxKeyVersion(kmsg.TxnOffsetCommit.Int16(), 4)
-	return kgo.MaxVersions(versions)
 }
 
 // consumed holds the offsets that belong to an output's open transaction. The writer's goroutine uses it.
@@ -114,6 +103,7 @@ func (c *consumed) sendAlone(ctx context.Context) (err error) {
 	return err
 }
 
+// sendInTransaction makes the requests itself, since the client adds offsets only of a group that it is in.
 func (c *consumed) sendInTransaction(ctx context.Context) error {
 	m, p := c.member, c.output.producer
 	id, epoch, err := p.ProducerID(ctx)

@@ -9,6 +9,8 @@ import (
 
 	"github.com/twmb/franz-go/pkg/kerr"
 	"github.com/twmb/franz-go/pkg/kgo"
+	"github.com/twmb/franz-go/pkg/kmsg"
+	"github.com/twmb/franz-go/pkg/kversion"
 
 	"github.com/millrace-cdc/millrace/internal/kafka"
 )
@@ -54,13 +56,25 @@ func (p *pace) due(busy bool) time.Time {
 
 func (p *pace) reset() { *p = pace{interval: p.interval} }
 
+// explicitProtocol has a producer add partitions and offsets to a transaction before it writes to them, as on
+// brokers before 4.0. In the newer protocol the write itself adds them, and is turned away while the last commit
+// is still being completed; the broker then logs an error for each batch that was in flight behind it. What the
+// newer one guards against, a late write joining the transaction after an abort, cannot happen: no producer outlives an abort.
+func explicitProtocol() kgo.Opt {
+	versions := kversion.Stable()
+	versions.SetMaxKeyVersion(kmsg.Produce.Int16(), 11)
+	versions.SetMaxKeyVersion(kmsg.EndTxn.Int16(), 4)
+	versions.SetMaxKeyVersion(kmsg.TxnOffsetCommit.Int16(), 4)
+	return kgo.MaxVersions(versions)
+}
+
 // openWriter returns the producer of the task's records. If the task has a transactional id, every
 // earlier producer of that id is fenced, its last transaction has ended, and a new one has begun.
-func (t *Task) openWriter(ctx context.Context, opts ...kgo.Opt) (*producer, error) {
+func (t *Task) openWriter(ctx context.Context) (*producer, error) {
 	if t.TransactionalID == "" {
 		return t.openProducer(ctx, "producer")
 	}
-	p, err := t.openProducer(ctx, "producer", append(opts, kgo.TransactionalID(t.TransactionalID))...)
+	p, err := t.openProducer(ctx, "producer", kgo.TransactionalID(t.TransactionalID), explicitProtocol())
 	if err != nil {
 		return nil, err
 	}
