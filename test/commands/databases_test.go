@@ -70,3 +70,19 @@ func TestMySQLLog(t *testing.T) {
 	d.run("preview orders.properties --wait 2m").Expect(0, `"after":{"id":1}`, `"after":{"id":2}`).Lacks("CREATE TABLE", "nothing more came")
 	d.run("topics list --bootstrap-server", w.kafka).Expect(0).Lacks("history", "shop")
 }
+
+func TestMongoDB(t *testing.T) {
+	d := newDesk(t)
+	server := rig.StartMongo(t, rig.MongoConfig{})
+	db := server.NewDatabase()
+	_, err := db.Collection("orders").InsertOne(t.Context(), rig.Doc("_id", 1, "product", "tea"))
+	rig.Must(t, err)
+	for class, config := range map[string]rig.Props{
+		"MongoDbConnector":     {"mongodb.connection.string": server.URI(), "topic.prefix": "shop", "database.include.list": db.Name()},
+		"MongoSourceConnector": {"connection.uri": server.URI(), "database": db.Name(), "collection": "orders", "startup.mode": "copy_existing"},
+	} {
+		d.save("orders.properties", config.With(rig.Props{"name": "orders", "connector.class": class}))
+		d.run("check orders.properties").Expect(0, "can run")
+		d.run("preview orders.properties --wait 2m").Expect(0, db.Name()+".orders key", "tea").Lacks("nothing more came")
+	}
+}

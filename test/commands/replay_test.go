@@ -90,6 +90,28 @@ func TestReplayKeepsWhatItCannotVerify(t *testing.T) {
 	expectEqual(t, "when told to", db.text(stockRows), "1:11 2:2")
 }
 
+// The letters are more than one round holds, and the sink keeps offsets in its database, which a replay must get past.
+func TestReplayOfManyLettersIntoAnAppendingSink(t *testing.T) {
+	d := newDesk(t)
+	w := d.startDev()
+	db := d.database("log.db", `CREATE TABLE log (id INTEGER, n INTEGER);
+		CREATE TRIGGER closed BEFORE INSERT ON log WHEN NEW.id >= 0 BEGIN SELECT RAISE(ABORT, 'closed'); END`)
+	d.save("log.properties", db.sink("log", "log").With(rig.Props{"errors.tolerance": "all", "insert.mode": "insert", "pk.mode": "none", "pk.fields": ""}))
+	d.run("connectors apply log.properties").Expect(0)
+	var lines []string
+	for i := range 40 {
+		lines = append(lines, fmt.Sprintf(`%[1]d|{"id":%[1]d,%[3]s"n":%[2]d}`, i%20, i, strings.Repeat(" ", 900_000)))
+	}
+	d.produce(w, "log", append(lines, `last|{"id":-1,"n":0}`)...)
+	w.rest.Await("/connectors/log/offsets", `"kafka_offset":41`)
+
+	db.exec("DROP TRIGGER closed")
+	d.run("connectors replay log --dry-run").Expect(0, "to write 20 superseded 20")
+	d.run("connectors replay log --superseded").Expect(0, "written 40")
+	d.run("connectors replay log --superseded").Expect(0, "written 0")
+	expectEqual(t, "rows, and different ones", db.text("SELECT count(*) || ' ' || count(DISTINCT n) FROM log WHERE id >= 0"), "40 40")
+}
+
 func TestCommandsOnACluster(t *testing.T) {
 	d := newDesk(t)
 	w, db := startStock(d)
