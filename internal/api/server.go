@@ -35,6 +35,7 @@ type Server struct {
 	log      *slog.Logger
 	sockets  []socket
 	sql      SQL
+	console  Console
 }
 
 // socket is a listener that is bound; its port is the real one.
@@ -117,7 +118,7 @@ func (s *Server) Serve(ctx context.Context, w *worker.Worker, levels *logging.Le
 		if socket.role == sqlRole {
 			socket.server.Handler = s.protect(socket.listener, s.sql.Handler, s.sql.refuse)
 		} else {
-			socket.server.Handler = s.protect(socket.listener, service.routes(socket.role, s.settings.adminApart), writeError)
+			socket.server.Handler = s.protect(socket.listener, s.withConsole(socket.role, service.routes(socket.role, s.settings.adminApart)), writeError)
 		}
 		go func() {
 			if err := socket.server.Serve(socket.bound); !errors.Is(err, http.ErrServerClosed) {

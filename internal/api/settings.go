@@ -23,6 +23,7 @@ type Settings struct {
 	users      *users // nil without basic auth
 	cors       cors
 	headers    []headerRule
+	console    bool
 }
 
 // advertised is how others reach the worker. What is empty is taken from the listener.
@@ -45,6 +46,7 @@ func Declare(o *plugin.Options) *Settings {
 	s.advertised = declareAdvertised(o, api)
 	s.cors = declareCORS(o)
 	s.headers = declareHeaders(o)
+	s.console = declareConsole(o)
 	auth := declareAuth(o)
 	s.users = auth.users
 

@@ -65,7 +65,11 @@ A sample shop takes orders, and Millrace copies them through Kafka into a wareho
 
 A SQL query picks the large orders out of %[3]s, into topic %[8]s.
 
-Look for yourself, in another terminal (from a clone, "millrace" is "go run ./cmd/millrace"):
+Watch it in a browser:
+
+  %[10]s
+
+Or look in another terminal (from a clone, "millrace" is "go run ./cmd/millrace"):
 
   millrace topics consume --bootstrap-server %[5]s --topic %[3]s --from-beginning
   millrace sql %[9]s -e 'SELECT * FROM large_orders EMIT CHANGES;'
@@ -75,5 +79,5 @@ Look for yourself, in another terminal (from a clone, "millrace" is "go run ./cm
 Ctrl-C stops it. Run it again, and it goes on where it stopped.
 
 `, shop.Path, shop.WarehousePath, demo.OrdersTopic, demo.ProductsTopic, at.kafka, at.rest, strings.ReplaceAll(shop.WarehousePath, `'`, `'\''`),
-		demo.LargeOrdersTopic, at.sql)
+		demo.LargeOrdersTopic, at.sql, at.console)
 }

@@ -36,7 +36,7 @@ type embedded struct {
 }
 
 // addresses say where an embedded worker listens.
-type addresses struct{ kafka, rest, registry, sql string }
+type addresses struct{ kafka, rest, registry, sql, console string }
 
 func (e *embedded) addFlags(cmd *cobra.Command, defaultData string) {
 	flags := cmd.Flags()
@@ -60,8 +60,8 @@ func devCommand(catalog spec.Catalog) *cobra.Command {
 				return err
 			}
 			return e.run(cmd, files, func(at addresses) {
-				fmt.Fprintf(cmd.OutOrStdout(), "Kafka            %s\nConnect REST     %s\nSchema Registry  %s\nSQL              %s\nData             %s\n",
-					at.kafka, at.rest, at.registry, cmp.Or(at.sql, "no listener"), e.data)
+				fmt.Fprintf(cmd.OutOrStdout(), "Console          %s\nKafka            %s\nConnect REST     %s\nSchema Registry  %s\nSQL              %s\nData             %s\n",
+					cmp.Or(at.console, "off"), at.kafka, at.rest, at.registry, cmp.Or(at.sql, "no listener"), e.data)
 			})
 		},
 	}

@@ -9,6 +9,7 @@ import (
 	"sync"
 
 	"github.com/millrace-cdc/millrace/internal/api"
+	"github.com/millrace-cdc/millrace/internal/console"
 	"github.com/millrace-cdc/millrace/internal/ksql/engine"
 	sqlserver "github.com/millrace-cdc/millrace/internal/ksql/server"
 	"github.com/millrace-cdc/millrace/internal/logging"
@@ -56,7 +57,9 @@ func (s *setup) run(ctx context.Context, log *slog.Logger, levels *logging.Level
 		defer files.Close()
 	}
 	log.Info("Millrace "+version+" started", "rest", server.URL(), "connectors", len(w.Names()))
-	stopSQL := s.startSQL(ctx, fail, w, server)
+	shown := console.Config{Worker: w, WorkerID: server.WorkerID(), Version: version}
+	stopSQL := s.startSQL(ctx, fail, w, server, &shown)
+	server.SetConsole(console.New(shown))
 	// Tasks, clusters and the SQL server report their own outages. This tells a worker without any that its Kafka is out of reach.
 	greeting := health.Supervise(log, spec.DefaultRetryDelay, func(ctx context.Context, _ *health.Monitor) error {
 		if len(w.Names()) > 0 || s.sql != nil || s.worker.Cluster != nil {
@@ -66,7 +69,7 @@ func (s *setup) run(ctx context.Context, log *slog.Logger, levels *logging.Level
 		return err
 	})
 	defer drawSnapshots(ctx, w)()
-	started(addresses{rest: server.URL(), sql: server.SQLURL()})
+	started(addresses{rest: server.URL(), sql: server.SQLURL(), console: server.ConsoleURL()})
 
 	err = server.Serve(ctx, w, levels, version)
 	log.Info("stopping: delivering what was read")
@@ -85,12 +88,16 @@ func (s *setup) run(ctx context.Context, log *slog.Logger, levels *logging.Level
 }
 
 // startSQL starts the SQL server, if there is to be one. It calls fail if a script fails.
-func (s *setup) startSQL(ctx context.Context, fail func(error), w *worker.Worker, server *api.Server) (stop func()) {
+func (s *setup) startSQL(ctx context.Context, fail func(error), w *worker.Worker, server *api.Server, shown *console.Config) (stop func()) {
 	if s.sql == nil {
 		return func() {}
 	}
 	sql := engine.Start(engine.Config{Settings: s.sql, Worker: w, Version: version, URL: server.SQLURL(), Scripts: s.scripts, ScriptFailed: fail})
-	server.SetSQL(sqlserver.New(ctx, sql, w.Log, version))
+	served := sqlserver.New(ctx, sql, w.Log, version)
+	server.SetSQL(served)
+	if shown.Engine = sql; server.SQLURL() != "" { // without a listener, nobody is to send it statements
+		shown.SQL = served.Handler
+	}
 	w.Log.Info("SQL server started", "url", server.SQLURL(), "service", sql.ServiceID())
 	return sql.Close
 }
