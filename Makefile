@@ -4,13 +4,17 @@ LINTERS := golangci-lint=2.12.2 shellcheck=0.11.0 ruff=0.16.9
 CACHE := $(or $(MILLRACE_CACHE),$(or $(XDG_CACHE_HOME),$(HOME)/.cache)/millrace)
 LINT_ENV := $(CACHE)/lint-$(firstword $(shell echo $(LINTERS) | cksum))
 
+# Every target builds alike, so that they share Go's cache.
+export CGO_ENABLED := 0
+export GOFLAGS += -trimpath -ldflags=-s
+
 # Much of an integration test is waiting for a server, so two packages overlap well.
-INTEGRATION := go test -tags integration -count=1 -p 2 -timeout 20m ./test/...
+INTEGRATION := go test -tags integration -count=1 -p 2 -timeout 15m ./test/...
 
 .PHONY: build test lint integration faults couchbase-container sqlserver-container oracle-container golden docs bench dist conformance
 
 build:
-	CGO_ENABLED=0 go build -trimpath -o millrace ./cmd/millrace
+	go build -o millrace ./cmd/millrace
 
 test:
 	go test ./...

@@ -18,7 +18,7 @@ import (
 	"github.com/millrace-cdc/millrace/internal/worker/spec"
 )
 
-const version = "0.1.0"
+const version = "0.2.0"
 
 // Run runs the command that the process was started with, and returns the exit code.
 func Run(catalog spec.Catalog) int {
