@@ -130,6 +130,12 @@ func (s *service) dispatch(w http.ResponseWriter, r *http.Request, m methods) {
 		return
 	}
 
+	// An empty list or a 404 would tell a tool that the connectors are gone.
+	if err := s.worker.Unread(); err != nil && method == http.MethodGet && strings.HasPrefix(r.URL.Path, "/connectors") {
+		writeError(w, statusError{http.StatusServiceUnavailable, err})
+		return
+	}
+
 	ctx, cancel := context.WithTimeout(r.Context(), requestTimeout)
 	defer cancel()
 	r = r.WithContext(ctx)

@@ -34,8 +34,12 @@ type claim struct {
 	// Offset is how far it has read the config topic.
 	Offset int64  `json:"offset"`
 	Holds  []Unit `json:"holds"`
+	// Stopping are those of Holds that it has lost the grant for.
+	Stopping []Unit `json:"stopping,omitempty"`
 	// Generation is that in which it was last granted units, or -1 if it has just come.
 	Generation int32 `json:"generation"`
+	// Levelled says that this generation evened the members' parts.
+	Levelled bool `json:"levelled,omitzero"`
 	// Attempt makes each claim differ from the last, so that the coordinator starts a rebalance.
 	Attempt int `json:"attempt"`
 
@@ -46,6 +50,7 @@ type claim struct {
 type share struct {
 	grants   map[string][]Unit
 	draining []string
+	levelled bool
 }
 
 // assign leaves each unit where it is, and gives the others to whoever has least. Only
@@ -55,31 +60,38 @@ func assign(wanted []Unit, claims []claim) share {
 	slices.SortFunc(claims, func(a, b claim) int {
 		return cmp.Or(cmp.Compare(b.Generation, a.Generation), cmp.Compare(a.member, b.member))
 	})
-	holder, isWanted, draining := map[Unit]int{}, map[Unit]bool{}, map[string]bool{}
+	holder, isWanted, stopping, draining := map[Unit]int{}, map[Unit]bool{}, map[Unit]bool{}, map[string]bool{}
 	for _, u := range wanted {
 		isWanted[u] = true
 	}
 	for i, c := range slices.Backward(claims) {
 		for _, u := range c.Holds {
-			if holder[u] = i; !isWanted[u] && u.Task >= 0 {
+			if holder[u], stopping[u] = i, false; !isWanted[u] && u.Task >= 0 {
 				draining[u.Connector] = true
 			}
 		}
+		for _, u := range c.Stopping {
+			stopping[u] = true
+		}
 	}
-	level := claims[len(claims)-1].Generation < 0
+	// A member that the next rebalance kept from hearing of its part is asked again.
+	newest, oldest := claims[0], claims[len(claims)-1]
+	level := oldest.Generation < 0 || newest.Levelled && oldest.Generation < newest.Generation
 
-	s := share{grants: map[string][]Unit{}, draining: slices.Sorted(maps.Keys(draining))}
+	s := share{grants: map[string][]Unit{}, draining: slices.Sorted(maps.Keys(draining)), levelled: level}
 	// Tasks do the work, so they are spread by themselves.
 	for _, tasks := range []bool{true, false} {
 		held := make([][]Unit, len(claims))
 		var free []Unit
 		total := 0
 		for _, u := range wanted {
-			if i, isHeld := holder[u]; u.Task >= 0 != tasks {
+			switch i, isHeld := holder[u]; {
+			case u.Task >= 0 != tasks:
 				continue
-			} else if isHeld {
+			case stopping[u]: // nobody's until it has stopped, or a slow drain would end where it began
+			case isHeld:
 				held[i] = append(held[i], u)
-			} else if !tasks || !draining[u.Connector] {
+			case !tasks || !draining[u.Connector]:
 				free = append(free, u)
 			}
 			total++

@@ -101,3 +101,13 @@ func TestTheLaterGrantWins(t *testing.T) {
 		t.Errorf("the grants are %v", grants)
 	}
 }
+
+func TestAMemberThatMissedTheLevellingIsAskedAgain(t *testing.T) {
+	units := []Unit{{"a", 0, ""}, {"a", 1, ""}}
+	for levelled, keeps := range map[bool]int{true: 1, false: 2} {
+		grants := assign(units, []claim{{member: "old", Holds: units, Generation: 3}, {member: "new", Generation: 4, Levelled: levelled}}).grants
+		if len(grants["old"]) != keeps {
+			t.Errorf("after levelling=%t the grants are %v", levelled, grants)
+		}
+	}
+}

@@ -46,6 +46,7 @@ type Member struct {
 	claimed    []Unit        // what the last join said it held
 	granted    map[Unit]bool // may be acquired
 	running    map[Unit]bool
+	disagrees  bool // with the leader, about the very same records
 }
 
 // grant is what a member learns from a rebalance.
@@ -58,6 +59,7 @@ type grant struct {
 	Digest   string   `json:"digest"`
 	Members  []string `json:"members"`
 	Draining []string `json:"draining"`
+	Levelled bool     `json:"levelled,omitzero"`
 }
 
 // NewMember returns a member that joins once [Member.Run] is called.
@@ -139,7 +141,12 @@ func (m *Member) outdated() bool {
 	if sum == m.last.Digest {
 		m.last.Offset = offset
 	}
-	return sum != m.last.Digest || slices.ContainsFunc(m.claimed, func(u Unit) bool { return !m.granted[u] && !m.running[u] })
+	// Another rebalance would end the same way, and so on for ever.
+	disagreed := m.disagrees
+	if m.disagrees = sum != m.last.Digest && offset == m.last.Offset; m.disagrees && !disagreed {
+		m.Log.Error("this worker reads the config topic otherwise than the cluster's leader, so some tasks may not run: restart the workers that have run longest")
+	}
+	return sum != m.last.Digest && !m.disagrees || slices.ContainsFunc(m.claimed, func(u Unit) bool { return !m.granted[u] && !m.running[u] })
 }
 
 // makeClaim gives up the grants that are no longer wanted. What is left cannot go to another while the join is under way.
@@ -156,7 +163,8 @@ func (m *Member) makeClaim(attempt int) claim {
 	held := maps.Clone(kept)
 	maps.Copy(held, m.running)
 	m.granted, m.claimed = kept, slices.SortedFunc(maps.Keys(held), compareUnits)
-	c := claim{Version: protocolVersion, Offset: offset, Holds: m.claimed, Generation: m.generation, Attempt: attempt}
+	c := claim{Version: protocolVersion, Offset: offset, Holds: m.claimed, Generation: m.generation, Levelled: m.last.Levelled, Attempt: attempt}
+	c.Stopping = slices.DeleteFunc(slices.Clone(m.claimed), func(u Unit) bool { return kept[u] })
 	if m.lease == nil {
 		c.Generation = -1
 	}

@@ -228,7 +228,7 @@ func (m *Member) lead(ctx context.Context, members []kmsg.JoinGroupResponseMembe
 	units, common.Offset = m.Work.Units()
 	slices.SortFunc(units, compareUnits)
 	shared := assign(units, claims)
-	common.Digest, common.Draining = digest(units), shared.draining
+	common.Digest, common.Draining, common.Levelled = digest(units), shared.draining, shared.levelled
 	assignments := make([]kmsg.SyncGroupRequestGroupAssignment, len(claims))
 	for i, c := range claims {
 		common.Units = shared.grants[c.member]

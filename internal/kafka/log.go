@@ -17,19 +17,26 @@ import (
 	"github.com/millrace-cdc/millrace/plugin"
 )
 
-// logPatience bounds a request of a Log, and how long it waits without getting further.
-const logPatience = 30 * time.Second
+const (
+	// logPatience bounds a request of a Log.
+	logPatience = 30 * time.Second
+	// holeProbeEvery is how often a wait that gets no further asks whether there is anything to wait for.
+	holeProbeEvery = time.Second
+)
 
 // Log follows the committed records of a topic that holds state, from its start, and appends to it.
 type Log struct {
 	Topic  string
 	client *Client
 	done   chan struct{}
+	// patience is how long a wait may get no further.
+	patience time.Duration
 
-	mu      sync.Mutex
-	next    map[int32]int64 // the first offset of each partition that is not applied
-	moved   chan struct{}   // closed when next changes
-	trouble error           // of the last fetch
+	mu         sync.Mutex
+	next       map[int32]int64 // the first offset of each partition that is not applied
+	moved      chan struct{}   // closed when next changes
+	trouble    error           // of the last fetch
+	partitions int             // as of the last CatchUp
 }
 
 // FollowLog calls apply with each record, in order within a partition, on one goroutine.
@@ -37,11 +44,15 @@ func FollowLog(s *Settings, log *slog.Logger, topic string, apply func(*kgo.Reco
 	client, err := s.NewClient(log,
 		kgo.ConsumeTopics(topic), kgo.ConsumeStartOffset(kgo.NewOffset().AtStart()), kgo.ConsumeResetOffset(kgo.NewOffset().AtStart()),
 		kgo.FetchIsolationLevel(kgo.ReadCommitted()), kgo.KeepControlRecords(), // the last offset may be a transaction's marker
-		kgo.DefaultProduceTopic(topic), kgo.ProducerLinger(0), kgo.AllowIdempotentProduceCancellation(), kgo.MetadataMinAge(250*time.Millisecond))
+		kgo.FetchMaxWait(holeProbeEvery/2), // a probe queues behind the consumer's fetch
+		// Whatever a connector asks for its own records, a key keeps to one partition and a write is durable.
+		kgo.RecordPartitioner(kgo.StickyKeyPartitioner(nil)), kgo.RequiredAcks(kgo.AllISRAcks()),
+		kgo.ProducerBatchCompression(kgo.NoCompression()), // as Java writes them, whose workers may be unable to load a native codec
+		kgo.DefaultProduceTopic(topic), kgo.ProducerLinger(0), kgo.AllowIdempotentProduceCancellation())
 	if err != nil {
 		return nil, err
 	}
-	l := &Log{Topic: topic, client: client, done: make(chan struct{}), next: map[int32]int64{}, moved: make(chan struct{})}
+	l := &Log{Topic: topic, client: client, done: make(chan struct{}), patience: logPatience, next: map[int32]int64{}, moved: make(chan struct{})}
 	go l.follow(apply)
 	return l, nil
 }
@@ -95,6 +106,9 @@ func (l *Log) CatchUp(ctx context.Context) error {
 	if err = cmp.Or(err, ends.Error()); err != nil {
 		return l.explain(ctx, err)
 	}
+	l.mu.Lock()
+	l.partitions = len(ends[l.Topic])
+	l.mu.Unlock()
 	for partition, end := range ends[l.Topic] {
 		if err := l.Reach(ctx, partition, end.Offset); err != nil {
 			return err
@@ -103,25 +117,41 @@ func (l *Log) CatchUp(ctx context.Context) error {
 	return nil
 }
 
+// PartitionOf returns where Append puts a key, for another producer to do likewise. It is [AnyPartition] before the first CatchUp.
+func (l *Log) PartitionOf(key []byte) int32 {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	if l.partitions == 0 {
+		return AnyPartition
+	}
+	return int32(kgo.StickyKeyPartitioner(nil).ForTopic(l.Topic).Partition(&kgo.Record{Key: key}, l.partitions))
+}
+
 // Reach returns once a partition's records before an offset are applied.
 func (l *Log) Reach(ctx context.Context, partition int32, end int64) error {
-	const probeEvery = time.Second
-	for waited := time.Duration(0); ; {
+	probe := time.NewTicker(holeProbeEvery)
+	defer probe.Stop()
+	// Only this partition's progress counts: the others may never rest.
+	for reached, since := int64(-1), time.Now(); ; {
 		l.mu.Lock()
 		next, moved, trouble := l.next[partition], l.moved, l.trouble
 		l.mu.Unlock()
 		if next >= end {
 			return nil
 		}
-		if waited >= logPatience {
+		if next > reached {
+			reached, since = next, time.Now()
+			probe.Reset(holeProbeEvery)
+		} else if time.Since(since) >= l.patience {
 			return l.explain(ctx, cmp.Or(trouble, fmt.Errorf("partition %d is read only up to offset %d of %d; a transaction may be open there", partition, next, end)))
 		}
 		select {
 		case <-moved:
 		case <-ctx.Done():
 			return context.Cause(ctx)
-		case <-time.After(probeEvery):
-			waited += probeEvery
+		case <-l.done:
+			return l.explain(ctx, kgo.ErrClientClosed)
+		case <-probe.C:
 			l.skipHole(ctx, partition, next)
 		}
 	}
@@ -168,7 +198,7 @@ func (l *Log) explain(ctx context.Context, err error) error {
 	case errors.Is(err, context.DeadlineExceeded):
 		err = cmp.Or(l.client.Trouble(), plugin.Outage(fmt.Errorf("no answer from Kafka within %s", logPatience)))
 	case errors.Is(err, kerr.MessageTooLarge):
-		err = plugin.Fatal(errors.New("a record is larger than the 1 MB that it may hold"))
+		err = plugin.Fatal(errors.New("a record is larger than 1 MB, or than the topic's max.message.bytes"))
 	}
 	return fmt.Errorf("topic %s: %w", l.Topic, l.client.Explain(err))
 }

@@ -38,6 +38,8 @@ type (
 		Properties map[string]*string `json:"properties"`
 		// Replaces makes a connector's record count only if no newer revision came before it.
 		Replaces *int64 `json:"millrace.replaces,omitzero"`
+		// Restates makes it a copy of that revision, and no new one.
+		Restates *int64 `json:"millrace.restates,omitzero"`
 	}
 	targetValue struct {
 		State   string `json:"state"`
@@ -68,7 +70,7 @@ type Restart struct {
 type SharedConnector struct {
 	// Config is nil if there is no such connector.
 	Config map[string]string
-	// Revision is the offset of Config's record.
+	// Revision is the offset at which Config was first written.
 	Revision int64
 	// Target is RUNNING, PAUSED or STOPPED.
 	Target string
@@ -80,7 +82,12 @@ type SharedConnector struct {
 	// MostTasks is how many tasks the connector has ever had at once.
 	MostTasks int
 
+	// Compaction keeps the last record of each key. These say that it would leave another Config, or other
+	// Tasks or fencing, so that workers which start later would disagree. Writing them again mends that.
+	ConfigUnsettled, TasksUnsettled bool
+
 	plannedFor *int64
+	lastRecord int64 // of the connector's own key
 }
 
 // Planned reports whether Millrace made Tasks from Config. Those that Java made, or that are older, are not run.
@@ -170,7 +177,8 @@ func (t *ConfigTopic) read(r *kgo.Record) (tell func(), err error) {
 		return func() { t.listener.Level(name, cmp.Or(value, &loggerValue{}).Level) }, err
 	}
 	if rest, ok := strings.CutPrefix(key, taskKey); ok {
-		return nil, t.readTask(rest, r)
+		name, err := t.readTask(rest, r)
+		return func() { t.listener.Changed(name) }, err
 	}
 	for prefix, read := range map[string]func(string, *SharedConnector, *kgo.Record) error{
 		connectorKey: t.readConnector, targetKey: readTarget, commitKey: t.readCommit, fencingKey: readFencing,
@@ -189,10 +197,9 @@ func (t *ConfigTopic) read(r *kgo.Record) (tell func(), err error) {
 	return nil, err
 }
 
-func readProperties(r *kgo.Record) (config map[string]string, replaces *int64, err error) {
-	value, err := readValue[propertiesValue](r)
-	if value == nil {
-		return nil, nil, err
+func readProperties(r *kgo.Record) (config map[string]string, value *propertiesValue, err error) {
+	if value, err = readValue[propertiesValue](r); value == nil {
+		return nil, &propertiesValue{}, err
 	}
 	if value.Properties == nil {
 		return nil, nil, errors.New("its value has no properties")
@@ -203,17 +210,22 @@ func readProperties(r *kgo.Record) (config map[string]string, replaces *int64, e
 			config[key] = *text
 		}
 	}
-	return config, value.Replaces, nil
+	return config, value, nil
 }
 
 func (t *ConfigTopic) readConnector(_ string, c *SharedConnector, r *kgo.Record) error {
-	config, replaces, err := readProperties(r)
-	if replaces != nil && c.Config != nil && c.Revision > *replaces {
+	config, value, err := readProperties(r)
+	if err != nil {
+		return err
+	}
+	// A new config may follow a deletion, but a copy must not undo one.
+	c.lastRecord, c.ConfigUnsettled = r.Offset, value.Replaces != nil && c.Revision > *value.Replaces && (c.Config != nil || value.Restates != nil)
+	if c.ConfigUnsettled {
 		t.outrun[r.Offset] = true
 	} else {
-		c.Config, c.Revision = config, r.Offset
+		c.Config, c.Revision = config, *cmp.Or(value.Restates, &r.Offset)
 	}
-	return err
+	return nil
 }
 
 func readTarget(_ string, c *SharedConnector, r *kgo.Record) error {
@@ -226,22 +238,22 @@ func readTarget(_ string, c *SharedConnector, r *kgo.Record) error {
 	return err
 }
 
-func (t *ConfigTopic) readTask(nameAndNumber string, r *kgo.Record) error {
+func (t *ConfigTopic) readTask(nameAndNumber string, r *kgo.Record) (name string, err error) {
 	cut := strings.LastIndexByte(nameAndNumber, '-')
 	number, err := strconv.Atoi(nameAndNumber[cut+1:])
 	if cut < 0 || err != nil || number >= maxTasks {
-		return errors.New("its key has no task number")
+		return "", errors.New("its key has no task number")
 	}
-	name := nameAndNumber[:cut]
+	name = nameAndNumber[:cut]
 	config, _, err := readProperties(r)
 	if t.pending[name] == nil {
 		t.pending[name] = map[int]map[string]string{}
 	}
 	t.pending[name][number] = config
 	c := t.get(name)
-	c.MostTasks = max(c.MostTasks, number+1)
+	c.MostTasks, c.TasksUnsettled = max(c.MostTasks, number+1), true
 	t.connectors[name] = c
-	return err
+	return name, err
 }
 
 func (t *ConfigTopic) readCommit(name string, c *SharedConnector, r *kgo.Record) error {
@@ -258,6 +270,7 @@ func (t *ConfigTopic) readCommit(name string, c *SharedConnector, r *kgo.Record)
 	if slices.ContainsFunc(c.Tasks, func(config map[string]string) bool { return config == nil }) {
 		c.Tasks, c.plannedFor = nil, nil
 	}
+	c.TasksUnsettled = false
 	delete(t.pending, name)
 	return nil
 }
@@ -266,7 +279,8 @@ func readFencing(_ string, c *SharedConnector, r *kgo.Record) error {
 	value, err := readValue[fencingValue](r)
 	if value != nil {
 		// A worker that was slow may write its record after a newer commit, of which it says nothing.
-		c.Fenced = c.Fenced || value.Commit == nil || *value.Commit == c.Commit
+		late := value.Commit != nil && *value.Commit != c.Commit
+		c.Fenced, c.TasksUnsettled = c.Fenced || !late, c.TasksUnsettled || late && c.Fenced
 		c.MostTasks = max(c.MostTasks, min(value.Tasks, maxTasks))
 	}
 	return err

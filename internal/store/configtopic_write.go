@@ -1,6 +1,7 @@
 package store
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -19,12 +20,12 @@ func (t *ConfigTopic) write(ctx context.Context, records ...*kgo.Record) error {
 	return t.Reach(ctx, 0, records[len(records)-1].Offset+1)
 }
 
-func propertiesRecord(key string, config map[string]string, replaces *int64) *kgo.Record {
-	value := &propertiesValue{map[string]*string{}, replaces}
+func propertiesRecord(key string, config map[string]string, value propertiesValue) *kgo.Record {
+	value.Properties = map[string]*string{}
 	for name, text := range config {
 		value.Properties[name] = &text
 	}
-	return newRecord(key, value)
+	return newRecord(key, &value)
 }
 
 func targetRecord(name, target string) *kgo.Record {
@@ -38,22 +39,31 @@ func targetRecord(name, target string) *kgo.Record {
 
 // PutConnector stores a config in place of a revision, or fails with [ErrOutrun].
 func (t *ConfigTopic) PutConnector(ctx context.Context, name string, config map[string]string, replaces int64) error {
-	var outcome error
-	for config != nil {
-		record := propertiesRecord(connectorKey+name, config, &replaces)
+	record := propertiesRecord(connectorKey+name, config, propertiesValue{Replaces: &replaces})
+	if err := t.write(ctx, record); err != nil {
+		return err
+	}
+	t.mu.Lock()
+	outrun := t.outrun[record.Offset]
+	t.mu.Unlock()
+	if !outrun {
+		return nil
+	}
+	return cmp.Or(t.SettleConfig(ctx, name), ErrOutrun)
+}
+
+// SettleConfig makes the last record of a connector, by which compaction and Java go, the one that counts. It restarts nothing.
+func (t *ConfigTopic) SettleConfig(ctx context.Context, name string) error {
+	for c := t.Get(name); c.ConfigUnsettled; c = t.Get(name) {
+		record := newRecord[propertiesValue](connectorKey+name, nil)
+		if c.Config != nil {
+			record = propertiesRecord(connectorKey+name, c.Config, propertiesValue{Replaces: &c.lastRecord, Restates: &c.Revision})
+		}
 		if err := t.write(ctx, record); err != nil {
 			return err
 		}
-		t.mu.Lock()
-		outrun, winner := t.outrun[record.Offset], t.get(name)
-		t.mu.Unlock()
-		if !outrun {
-			break
-		}
-		// Compaction and Java go by the last record, so that must be the winner's.
-		config, replaces, outcome = winner.Config, winner.Revision, ErrOutrun
 	}
-	return outcome
+	return nil
 }
 
 // PutTarget stores the state that a connector is asked to have.
@@ -62,22 +72,26 @@ func (t *ConfigTopic) PutTarget(ctx context.Context, name, target string) error 
 }
 
 // Delete forgets a connector. Its task configs are blanked, since Java would leave their passwords for ever.
+// That comes last, or the worker that has the connector would write them again.
 func (t *ConfigTopic) Delete(ctx context.Context, name string) error {
-	var records []*kgo.Record
-	for i := range t.Get(name).MostTasks {
-		records = append(records, propertiesRecord(fmt.Sprint(taskKey, name, "-", i), nil, nil))
-	}
-	return t.write(ctx, append(records,
-		newRecord(commitKey+name, &commitValue{}), newRecord[targetValue](connectorKey+name, nil), newRecord[targetValue](targetKey+name, nil))...)
+	records := []*kgo.Record{newRecord[propertiesValue](connectorKey+name, nil), newRecord[targetValue](targetKey+name, nil)}
+	records = append(records, taskRecords(name, make([]map[string]string, t.Get(name).MostTasks))...)
+	return t.write(ctx, append(records, newRecord(commitKey+name, &commitValue{}))...)
 }
 
-// PutTasks stores the task configs that were planned from one revision of a connector.
-func (t *ConfigTopic) PutTasks(ctx context.Context, name string, revision int64, tasks []map[string]string) error {
-	var records []*kgo.Record
+func taskRecords(name string, tasks []map[string]string) (records []*kgo.Record) {
 	for i, config := range tasks {
-		records = append(records, propertiesRecord(fmt.Sprint(taskKey, name, "-", i), config, nil))
+		records = append(records, propertiesRecord(fmt.Sprint(taskKey, name, "-", i), config, propertiesValue{}))
 	}
-	return t.write(ctx, append(records, newRecord(commitKey+name, &commitValue{len(tasks), &revision}))...)
+	return records
+}
+
+// PutTasks stores the task configs that were planned from one revision of a connector. They are committed only once all are stored.
+func (t *ConfigTopic) PutTasks(ctx context.Context, name string, revision int64, tasks []map[string]string) error {
+	if err := t.Append(ctx, taskRecords(name, tasks)...); err != nil {
+		return err
+	}
+	return t.write(ctx, newRecord(commitKey+name, &commitValue{len(tasks), &revision}))
 }
 
 // PutFenced stores that the tasks before those of c have been fenced.

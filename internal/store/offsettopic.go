@@ -8,6 +8,7 @@ import (
 	"maps"
 	"slices"
 	"sync"
+	"time"
 
 	"github.com/twmb/franz-go/pkg/kgo"
 
@@ -31,11 +32,18 @@ type OffsetTopic struct {
 	held heldPositions
 	// damaged holds, by connector and partition ID, where a position's latest record cannot be read.
 	damaged map[string]map[string]string
+	// latest is where and when each position, by connector and partition ID, was last written.
+	latest map[[2]string]writing
+}
+
+type writing struct {
+	partition int32
+	at        time.Time
 }
 
 // OpenOffsetTopic starts to follow the topic.
 func OpenOffsetTopic(settings *kafka.Settings, log *slog.Logger, topic string) (t *OffsetTopic, err error) {
-	t = &OffsetTopic{held: heldPositions{}, damaged: map[string]map[string]string{}}
+	t = &OffsetTopic{held: heldPositions{}, damaged: map[string]map[string]string{}, latest: map[[2]string]writing{}}
 	t.Log, err = follow(settings, log, topic, t.apply)
 	return t, err
 }
@@ -48,6 +56,11 @@ func (t *OffsetTopic) apply(r *kgo.Record) error {
 		return err
 	}
 	id := plugin.PartitionID(position.Partition)
+	// A position is in several partitions if the topic has grown, or its key was spelt in two ways. They are read in any order.
+	if last := t.latest[[2]string{connector, id}]; last.partition != r.Partition && last.at.After(r.Timestamp) {
+		return nil
+	}
+	t.latest[[2]string{connector, id}] = writing{r.Partition, r.Timestamp}
 	if _, err = t.held.put(entry{r.Key, r.Value}); err == nil {
 		delete(t.damaged[connector], id)
 		return nil
@@ -81,7 +94,7 @@ func (t *OffsetTopic) Stage(_ context.Context, connector string, positions []plu
 	entries, err := t.held.encode(connector, positions)
 	records := make([]*kgo.Record, len(entries))
 	for i, e := range entries {
-		records[i] = &kgo.Record{Topic: t.Topic, Partition: kafka.AnyPartition, Key: e.key, Value: e.value}
+		records[i] = &kgo.Record{Topic: t.Topic, Partition: t.PartitionOf(e.key), Key: e.key, Value: e.value}
 	}
 	return records, err
 }

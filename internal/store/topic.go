@@ -53,7 +53,7 @@ func (t Topic) Ensure(ctx context.Context, client *kafka.Client, log *slog.Logge
 			}
 		}
 	}
-	if errors.Is(err, kerr.TopicAuthorizationFailed) {
+	if errors.Is(err, kerr.TopicAuthorizationFailed) || errors.Is(err, kerr.ClusterAuthorizationFailed) {
 		log.Warn("cannot check that topic " + t.Name + " is compacted: grant DescribeConfigs on it")
 		return nil
 	}

@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"maps"
 	"slices"
 	"sync"
 	"time"
@@ -170,7 +171,8 @@ func (h *distributed) close() {
 	}
 	// Each reconciling now stops its connector, and keeps it claimed until the worker leaves with all at once.
 	var stopped []<-chan struct{}
-	for _, name := range h.Names() {
+	all, _ := h.configs.All() // one that is just starting is not among the names yet
+	for _, name := range slices.AppendSeq(h.Names(), maps.Keys(all)) {
 		stopped = append(stopped, h.chores.ask(name, nil))
 	}
 	for _, done := range stopped {
@@ -291,6 +293,14 @@ func (h *distributed) offsets(ctx context.Context, c *connector, s *spec.Connect
 		return nil, nil, err
 	}
 	return store.LayeredOffsets{Own: own, Shared: h.stored}, own.Close, nil
+}
+
+// Unread says why the worker does not know its cluster's connectors yet, if that is so.
+func (w *Worker) Unread() error {
+	if h, inCluster := w.herder.(*distributed); inCluster && !h.isReady() {
+		return h.trouble()
+	}
+	return nil
 }
 
 // SetClusterLevel has every other worker of a cluster set a logger's level.

@@ -1,6 +1,7 @@
 package worker
 
 import (
+	"cmp"
 	"context"
 	"crypto/sha256"
 	"fmt"
@@ -10,6 +11,7 @@ import (
 
 	"github.com/millrace-cdc/millrace/internal/cluster"
 	"github.com/millrace-cdc/millrace/internal/config"
+	"github.com/millrace-cdc/millrace/internal/routine"
 	"github.com/millrace-cdc/millrace/internal/store"
 	"github.com/millrace-cdc/millrace/plugin"
 )
@@ -94,6 +96,10 @@ func (h *distributed) reconcile(name string, restarts []store.Restart) {
 			h.member.Release(old.unit, old.lease)
 		}
 	}
+	// Tasks may have taken a while to stop, and a connector that was deleted meanwhile must not get its task configs back.
+	if c != nil && !c.planning.denied && h.configs.Get(name).Revision == c.revision {
+		h.publish(c, shared)
+	}
 }
 
 func (h *distributed) claim(unit cluster.Unit) claim {
@@ -125,18 +131,30 @@ func (h *distributed) runPart(c *connector, shared store.SharedConnector) {
 
 	tasks := tasksOf(c.name, shared)
 	for i := range tasks {
-		tasks[i].claim = h.claim(tasks[i].unit)
+		tasks[i].claim, tasks[i].redactor = h.claim(tasks[i].unit), c.reading.Redactor
 	}
 	c.arrange(func([]task) []task { return tasks }, nil)
 	h.runFencer(c, shared)
-	if planning.denied {
+	if !planning.denied {
+		c.start()
+	}
+}
+
+// publish stores what the holder of a connector's own unit has to. A failure shows in the connector's status.
+func (h *distributed) publish(c *connector, shared store.SharedConnector) {
+	ctx := c.planning.lease.Context()
+	err := cmp.Or(h.configs.SettleConfig(ctx, c.name), h.publishPlan(ctx, c, shared))
+	if err == nil || ctx.Err() != nil {
 		return
 	}
-	c.start()
-	if err := h.publishPlan(planning.lease.Context(), c, shared); err != nil && planning.lease.Check() == nil {
-		c.log.Warn("storing the task configs: " + err.Error())
-		time.AfterFunc(time.Second, func() { h.chores.ask(c.name, nil) })
+	err = fmt.Errorf("storing the task configs: %w", err)
+	if _, planner, _ := c.snapshot(); planner != nil {
+		planner.Outage(err)
+	} else {
+		c.log.Warn(err.Error())
 	}
+	_ = routine.Pause(ctx, time.Second) // not a timer: the records that did get through ask for the next run at once
+	h.chores.ask(c.name, nil)
 }
 
 // planned keeps the plan in Connect's form, which holds the whole config and the class that Java would load.
@@ -154,12 +172,16 @@ func (h *distributed) planned(c *connector, tasks []task) {
 // publishPlan writes the plan whenever the topic has another, even one that a former holder wrote late.
 func (h *distributed) publishPlan(ctx context.Context, c *connector, shared store.SharedConnector) error {
 	c.mu.Lock()
-	proposal := c.proposal
+	proposal, planner := c.proposal, c.planner
 	c.mu.Unlock()
 	switch {
 	case State(shared.Target) == Stopped && len(shared.Tasks) > 0:
-	case proposal == nil, shared.Planned() && slices.EqualFunc(proposal, shared.Tasks, maps.Equal):
+	case proposal == nil, shared.Planned() && !shared.TasksUnsettled && slices.EqualFunc(proposal, shared.Tasks, maps.Equal):
 		return nil
 	}
-	return h.configs.PutTasks(ctx, c.name, c.revision, proposal)
+	err := h.configs.PutTasks(ctx, c.name, c.revision, proposal)
+	if err == nil && planner != nil {
+		planner.Progress(time.Time{})
+	}
+	return err
 }
