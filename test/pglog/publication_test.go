@@ -55,18 +55,44 @@ func TestPublishingNeverBreaksKeylessTables(t *testing.T) {
 	expect(t, run, "b", "r1 u1")
 }
 
-func TestNamedTablesGetAListedPublication(t *testing.T) {
+func TestLaterKeylessTablesStayWritable(t *testing.T) {
+	t.Parallel()
+	for _, config := range []rig.Props{nil, {"snapshot.mode": "no_data"}, {"table.include.list": "public.[ab]"}} {
+		db := open(t)
+		db.Fill("a", 0, true)
+		run := db.start(config)
+		db.Exec("CREATE TABLE later (n int); INSERT INTO later VALUES (1); UPDATE later SET n = 2; CREATE TABLE b (id int PRIMARY KEY); INSERT INTO b VALUES (1)")
+		expect(t, run, "b", "r1")
+		db.Exec("DELETE FROM later; INSERT INTO b VALUES (2)")
+		expect(t, run, "b", "r1 c2")
+		run.Stop()
+	}
+}
+
+func TestKeylessPartitionedTableIsNotPublished(t *testing.T) {
 	t.Parallel()
 	db := open(t)
-	db.Fill("a", 0, true)
-	db.start(rig.Props{"table.include.list": "public.a"})
-	db.Exec("CREATE TABLE later (n int); INSERT INTO later VALUES (1); DELETE FROM later")
+	db.Exec("CREATE TABLE whole (id int) PARTITION BY RANGE (id); CREATE TABLE low PARTITION OF whole FOR VALUES FROM (0) TO (10); ALTER TABLE low REPLICA IDENTITY FULL")
+	contains(t, db.check(rig.Props{"publish.via.partition.root": "true"}), "public.whole, which has no primary key")
+}
+
+func TestConnectorsShareAPublication(t *testing.T) {
+	t.Parallel()
+	db := open(t)
+	db.Fill("a", 1, true)
+	db.Fill("b", 1, true)
+	first, other := db.stop(db.start(rig.Props{"table.include.list": "public.a"})), db.pg.Connect(t)
+	exec(t, other, "BEGIN; ALTER PUBLICATION dbz_publication ADD TABLE b")
+	run := db.Start(t, nil, first.Next())
+	logcapture.AwaitLog(run, "Running ALTER PUBLICATION", 1)
+	exec(t, other, "COMMIT")
+	expect(t, run, "b", "r1")
 }
 
 func TestNewTableStreamsFromItsFirstRow(t *testing.T) {
 	t.Parallel()
 	db := open(t)
-	run := db.start(nil)
+	run := db.start(rig.Props{"publication.autocreate.mode": "all_tables"})
 	db.Exec("CREATE TABLE a (id int PRIMARY KEY); INSERT INTO a VALUES (1); DELETE FROM a; DROP TABLE a")
 	if records := expect(t, run, "a", "c1 d1 -1"); records[2].Key.IsNull() {
 		t.Error("a table that has been dropped since lost its key")

@@ -66,7 +66,10 @@ func (s *source) planIdentities(f *findings) (statements []string, faults plugin
 func (r *run) execAll(ctx context.Context, statements []string) error {
 	for _, statement := range statements {
 		r.log.Info("Running " + abridge(statement))
-		if err := r.catalog.exec(ctx, statement); err != nil {
+		switch err := r.catalog.exec(ctx, statement); {
+		case stateOf(err) == duplicateObject, stateOf(err) == duplicateRow:
+			return plugin.Outage(fmt.Errorf("another connector has just changed publication %s: %w", r.publication, err))
+		case err != nil:
 			return outdated(fmt.Errorf("%s: %w", abridge(statement), err))
 		}
 	}

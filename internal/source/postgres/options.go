@@ -1,6 +1,7 @@
 package postgres
 
 import (
+	"cmp"
 	"net"
 	"regexp"
 	"slices"
@@ -43,8 +44,9 @@ type source struct {
 	pluginOptions       [][2]string
 
 	publication, autocreate string
-	viaRoot                 bool
-	identities              []identityRule
+	// allTables says that the config itself asks for all_tables.
+	allTables, viaRoot bool
+	identities         []identityRule
 
 	prefixes               debezium.Filter
 	heartbeatQuery         string
@@ -188,8 +190,9 @@ func (s *source) declarePublication(o *plugin.Options) {
 	if s.publication = o.String(publicationKey, "dbz_publication", "The publication, which says whose changes the server sends.", plugin.Important); s.publication == "" || len(s.publication) > longestName {
 		o.Fault(publicationKey, "must have 1 to %d bytes", longestName)
 	}
-	s.autocreate = o.Choice("publication.autocreate.mode", "all_tables", []string{"all_tables", "filtered", "no_tables", "disabled"},
-		"How to create a missing publication: for all tables where that is needed and harmless and otherwise as filtered does, for the captured tables, empty, or not at all.")
+	mode := o.Choice("publication.autocreate.mode", "", []string{"all_tables", "filtered", "no_tables", "disabled"},
+		"How to create a missing publication: for all tables, for the captured ones, empty, or not at all. Unless this is given, it lists the captured tables, and new ones join it.")
+	s.autocreate, s.allTables = cmp.Or(mode, "all_tables"), mode == "all_tables"
 	s.viaRoot = o.Bool("publish.via.partition.root", false, "Whether a new publication sends a partition's changes as those of its partitioned table.")
 	s.identities = declareIdentities(o)
 }

@@ -72,24 +72,30 @@ func (s *source) planPublishing(f *findings, may rights) (p publishing) {
 		p.faults.Add(tablesKey, "selects the partitioned table %s, whose changes come under the names of its partitions: select those, "+
 			"or set publish.via.partition.root=true and, if the publication exists, run ALTER PUBLICATION %s SET (publish_via_partition_root = true);", f.silent[0], quoteName(s.publication))
 	}
-	var unlogged, keyless, missing []*tableInfo
+	var unlogged, keyless, keylessRoots, missing []*tableInfo
 	for _, t := range f.captured {
 		switch {
 		case t.published:
 		case t.unlogged:
 			unlogged = append(unlogged, t)
+		case t.partitioned && !t.hasKey:
+			keylessRoots = append(keylessRoots, t)
 		case len(unidentified(t)) > 0:
 			keyless = append(keyless, t)
 		default:
 			missing = append(missing, t)
 		}
 	}
-	if p.left = slices.Concat(unlogged, keyless); len(unlogged) > 0 {
+	if p.left = slices.Concat(unlogged, keyless, keylessRoots); len(unlogged) > 0 {
 		p.faults.Add(tablesKey, "selects unlogged tables, whose changes are not in the log: exclude them, or run %s", each(unlogged, "ALTER TABLE %s SET LOGGED;"))
 	}
 	if len(keyless) > 0 {
 		p.faults.Add(tablesKey, "selects tables without a replica identity, and publishing them would make PostgreSQL refuse every UPDATE and DELETE of them: "+
 			"exclude them, give them a primary key, or run %s", each(unidentified(keyless...), identityFix))
+	}
+	if len(keylessRoots) > 0 { // A new partition inherits a primary key, but no REPLICA IDENTITY.
+		p.faults.Add(tablesKey, "selects the partitioned table %s, which has no primary key, and publishing it would make PostgreSQL refuse every UPDATE and DELETE of a new partition: "+
+			"give it one, capture its partitions under their own names, or publish it yourself and give each partition a replica identity", keylessRoots[0])
 	}
 	if f.pub.exists {
 		s.planAdding(&p, f, missing)
@@ -132,7 +138,7 @@ func (s *source) planCreating(p *publishing, f *findings, tables []*tableInfo, m
 		p.faults.Add(publicationKey, "names a publication that does not exist, and publication.autocreate.mode is disabled: run %s;", listed)
 	case s.autocreate == "no_tables" && len(tables) > 0:
 		p.faults.Add(publicationKey, "would be created empty, so the changes of the captured tables would never come: set publication.autocreate.mode=filtered, or run %s;", listed)
-	case s.autocreate == "all_tables" && may.super && s.wantsAllTables(f):
+	case s.allTables && may.super && s.wantsAllTables(f):
 		p.statements, p.added = []string{create + " FOR ALL TABLES" + with}, tables
 	case !may.creates || slices.ContainsFunc(tables, foreign):
 		p.faults.Add(publicationKey, "names a publication that does not exist, and role %s may not create it: have the owner of the tables run %s;", s.user, listed)
@@ -141,8 +147,8 @@ func (s *source) planCreating(p *publishing, f *findings, tables []*tableInfo, m
 	}
 }
 
-// wantsAllTables reports whether a publication for all tables is both harmless and of use.
-// It alone has the first changes of a table that is created later, but it takes in keyless tables too.
+// wantsAllTables reports whether a publication for all tables is of use, and harms no table of today.
+// It alone has the first changes of a table that is created later, but it breaks a later keyless one, so it is no default.
 func (s *source) wantsAllTables(f *findings) bool {
 	if len(unidentified(f.all...)) > 0 || s.viaRoot && slices.ContainsFunc(f.captured, func(t *tableInfo) bool { return t.parent != nil }) {
 		return false

@@ -36,6 +36,8 @@ const (
 	noPrivilege     = "42501"
 	undefinedTable  = "42P01"
 	undefinedColumn = "42703"
+	duplicateObject = "42710"
+	duplicateRow    = "23505"
 	wrongState      = "55000"
 	limitExceeded   = "53400"
 )
