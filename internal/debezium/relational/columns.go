@@ -1,6 +1,7 @@
 package relational
 
 import (
+	"cmp"
 	"fmt"
 	"maps"
 	"regexp"
@@ -31,6 +32,8 @@ type columnRule struct {
 	byType bool
 	// hides marks a rule that keeps a secret.
 	hides bool
+	// merges marks a rule that gives different values one result.
+	merges bool
 	// alter changes the column's Spec, and returns what it does to values.
 	alter func(*Column) rewrite
 }
@@ -41,7 +44,7 @@ type rewrite func(data.Value, *data.Slab) data.Value
 func declareColumnRules(o *plugin.Options, namespace string) columnRules {
 	names := namespace + ".table.column names of the columns"
 	r := columnRules{filter: debezium.DeclareFilter(o, "column", names, false), keys: declareKeys(o)}
-	family := func(prefix, form, rest, doc string, hides bool, alter func(parts []string) (func(*Column) rewrite, error)) {
+	family := func(prefix, form, rest, doc string, rule columnRule, alter func(parts []string) (func(*Column) rewrite, error)) {
 		given, pattern := o.Prefixed(prefix, fmt.Sprintf("As %s%s: patterns for the %s %s", prefix, form, names, doc)), regexp.MustCompile("^"+rest+"$")
 		for _, suffix := range slices.Sorted(maps.Keys(given)) {
 			key, parts := prefix+suffix, pattern.FindStringSubmatch(suffix)
@@ -54,7 +57,8 @@ func declareColumnRules(o *plugin.Options, namespace string) columnRules {
 				o.Fault(key, "%v", err)
 				continue
 			}
-			r.rules = append(r.rules, columnRule{key: prefix + form, columns: debezium.ParseList(o, key, given[suffix], false), hides: hides, alter: change})
+			rule.key, rule.columns, rule.alter = prefix+form, debezium.ParseList(o, key, given[suffix], false), change
+			r.rules = append(r.rules, rule)
 		}
 	}
 	sized := func(alter func(int) func(*Column) rewrite) func([]string) (func(*Column) rewrite, error) {
@@ -64,13 +68,13 @@ func declareColumnRules(o *plugin.Options, namespace string) columnRules {
 		}
 	}
 	const size = `(\d{1,8})\.chars`
-	family("column.truncate.to.", "N.chars", size, "to cut to N characters or bytes.", false, sized(truncation))
-	family("column.mask.with.", "N.chars", size, "to replace by N asterisks.", true, sized(mask))
+	family("column.truncate.to.", "N.chars", size, "to cut to N characters or bytes.", columnRule{merges: true}, sized(truncation))
+	family("column.mask.with.", "N.chars", size, "to replace by N asterisks.", columnRule{hides: true, merges: true}, sized(mask))
 	const propagated = " whose schema shows their type, length and scale in the database."
 	r.rules = append(r.rules,
 		columnRule{columns: debezium.DeclareList(o, "column.propagate.source.type", "Patterns for the "+names+propagated, false), alter: propagate},
 		columnRule{columns: debezium.DeclareList(o, "datatype.propagate.source.type", "Patterns for the "+namespace+".table.type names of the columns"+propagated, false), alter: propagate, byType: true})
-	family("column.mask.hash.", "[v2.]ALGORITHM.with.salt.SALT", `(v2\.)?([^.]+)\.with\.salt\.(.+)`, "to replace by a hash.", true,
+	family("column.mask.hash.", "[v2.]ALGORITHM.with.salt.SALT", `(v2\.)?([^.]+)\.with\.salt\.(.+)`, "to replace by a hash.", columnRule{hides: true},
 		func(parts []string) (func(*Column) rewrite, error) {
 			return hashing(parts[2], parts[3], parts[1] == "")
 		})
@@ -114,29 +118,57 @@ func (r columnRules) keyOf(def Definition) (key []int, _ error) {
 	return key, nil
 }
 
-// apply alters a column by the first rule that matches, as Debezium does. But no such rule stands in the way of one that hides.
-func (r columnRules) apply(table string, column *Column) (rewrite, error) {
-	var change rewrite
-	matched := false
-	for _, rule := range r.rules {
-		name := column.Name
+// ruleOf returns the first rule that matches a column, as Debezium does, and the first that hides it, which no other may stand in the way of. Either may be nil.
+func (r columnRules) ruleOf(table string, column *Column) (first, hiding *columnRule, _ error) {
+	for n := range r.rules {
+		rule, name := &r.rules[n], column.Name
 		if rule.byType {
 			name = column.TypeName
 		}
-		i, err := rule.columns.Index(table + "." + name)
-		switch {
+		switch i, err := rule.columns.Index(table + "." + name); {
 		case err != nil:
-			return nil, err
-		case i < 0 || matched && !rule.hides:
-			continue
-		case rule.hides && column.Spec.Type != data.TypeString:
-			return nil, fmt.Errorf("%s matches column %s, which is not text and would show as it is: put it in column.exclude.list instead", rule.key, column.Name)
-		}
-		if change, matched = rule.alter(column), true; rule.hides {
-			break
+			return nil, nil, err
+		case i >= 0 && rule.hides:
+			return first, rule, nil
+		case i >= 0 && first == nil:
+			first = rule
 		}
 	}
-	return change, nil
+	return first, nil, nil
+}
+
+// apply alters a column of the value.
+func (r columnRules) apply(table string, column *Column) (change rewrite, _ error) {
+	first, hiding, err := r.ruleOf(table, column)
+	if first != nil {
+		change = first.alter(column)
+	}
+	switch {
+	case hiding == nil:
+		return change, err
+	case column.Spec.Type != data.TypeString:
+		return nil, fmt.Errorf("%s matches column %s, which is not text and would show as it is: put it in column.exclude.list instead", hiding.key, column.Name)
+	}
+	return hiding.alter(column), nil
+}
+
+// applyToKey alters a column of the key, which must neither show what the value hides nor be the same for two rows.
+func (r columnRules) applyToKey(table string, column *Column) (rewrite, error) {
+	const otherKey = "choose another key with message.key.columns"
+	first, hiding, err := r.ruleOf(table, column)
+	trial, text := *column, column.Spec.Type == data.TypeString
+	cut := first != nil && first.merges && (text || column.Spec.Type == data.TypeBytes) && first.alter(&trial) != nil
+	switch {
+	case hiding == nil && !cut:
+		return nil, err
+	case hiding != nil && !text:
+		return nil, fmt.Errorf("%s matches column %s, which is in the key and is not text, so it would show as it is: %s, and put it in column.exclude.list", hiding.key, column.Name, otherKey)
+	case hiding == nil || hiding.merges:
+		return nil, fmt.Errorf("%s matches column %s, which is in the key, so rows would share keys: hash it with column.mask.hash.v2.SHA-256.with.salt.SALT, take it out of that list, or %s",
+			cmp.Or(hiding, first).key, column.Name, otherKey)
+	}
+	column.Length = data.Optional[int]{} // A hash that is cut to a short column's length would merge rows too.
+	return hiding.alter(column), nil
 }
 
 func (c *Column) addParameter(name, value string) {

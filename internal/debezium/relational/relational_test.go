@@ -51,6 +51,35 @@ func TestNoRuleUndoesAMask(t *testing.T) {
 	}
 }
 
+func TestKeysHideWhatValuesDo(t *testing.T) {
+	const name, hash = "shop.people.name", "column.mask.hash.v2.MD5.with.salt.a"
+	def := people()
+	def.PrimaryKey, def.Columns[1].Length = []int{1}, data.Some(4)
+	for _, config := range []map[string]string{
+		{hash: name}, {hash: name, "column.exclude.list": name}, {hash: name, "column.truncate.to.2.chars": ".*", "message.key.columns": "shop.people:name,id"},
+	} {
+		table, err := configure(t, config).Compile(def)
+		if err != nil {
+			t.Fatal(err)
+		}
+		if got := table.key(person(1, "bc", ""), nil).Items()[0].Text(); got != "900150983cd24fb0d6963f7d28e17f72" {
+			t.Errorf("with %v the key has %s", config, got)
+		}
+	}
+	for refusal, config := range map[string]map[string]string{
+		"column.mask.with.N.chars matches column name, which is in the key":   {"column.mask.with.3.chars": name},
+		"column.truncate.to.N.chars matches column name, which is in the key": {"column.truncate.to.3.chars": name},
+		"is in the key and is not text":                                       {hash: "shop.people.id", "column.exclude.list": "shop.people.id", "message.key.columns": "shop.people:id"},
+	} {
+		if _, err := configure(t, config).Compile(def); err == nil || !strings.Contains(err.Error(), refusal) || !strings.Contains(err.Error(), "message.key.columns") {
+			t.Errorf("%v gives %v", config, err)
+		}
+	}
+	if _, err := configure(t, map[string]string{"column.truncate.to.4.chars": ".*", "message.key.columns": "shop.people:name,id"}).Compile(def); err != nil {
+		t.Errorf("a truncation that cuts no key gives %v", err)
+	}
+}
+
 func TestTableNames(t *testing.T) {
 	for _, id := range []TableID{{"a", "b"}, {"a.b", `c"d`}, {"a b", "`"}, {`"`, `""`}} {
 		if got, whole := ParseTableID(quoted(id)); got != id || !whole {

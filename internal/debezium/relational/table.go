@@ -74,12 +74,13 @@ type Table struct {
 
 	name    string
 	signals bool
-	fields  []field
+	// fields are those of the value.
+	fields, keyFields []field
 	// whole says that a row is its own value.
 	whole bool
 }
 
-// field is a member of a record's value.
+// field is a member of a record's key or value.
 type field struct {
 	column int
 	// rewrite is nil for a value that stays as it is.
@@ -125,10 +126,14 @@ func (s *Settings) compileKey(t *Table) (err error) {
 		if column.Spec.Type == 0 {
 			return fmt.Errorf("column %s is in the key, and its type %s has no form: choose another key with message.key.columns", column.Name, column.TypeName)
 		}
+		rewrite, err := s.columns.applyToKey(t.name, &column)
+		if err != nil {
+			return err
+		}
 		if spec.Fields, err = s.appendField(spec.Fields, column); err != nil {
 			return err
 		}
-		t.Wanted[i] = true
+		t.Wanted[i], t.keyFields = true, append(t.keyFields, field{i, rewrite})
 	}
 	t.KeySchema, err = data.NewSchema(spec)
 	return err
@@ -199,14 +204,10 @@ func (t *Table) key(row []data.Value, slab *data.Slab) data.Value {
 	switch {
 	case row == nil || t.KeySchema == nil:
 		return data.Value{}
-	case len(t.KeyColumns) == 1:
+	case len(t.keyFields) == 1 && t.keyFields[0].rewrite == nil:
 		return data.Struct(row[t.KeyColumns[0]:][:1:1])
 	}
-	key := slab.Values(len(t.KeyColumns))
-	for i, column := range t.KeyColumns {
-		key[i] = row[column]
-	}
-	return data.Struct(key)
+	return project(t.keyFields, row, slab)
 }
 
 // value returns a row as before or after has it.
@@ -217,8 +218,12 @@ func (t *Table) value(row []data.Value, slab *data.Slab) data.Value {
 	case t.whole:
 		return data.Struct(row)
 	}
-	value := slab.Values(len(t.fields))
-	for i, f := range t.fields {
+	return project(t.fields, row, slab)
+}
+
+func project(fields []field, row []data.Value, slab *data.Slab) data.Value {
+	value := slab.Values(len(fields))
+	for i, f := range fields {
 		if value[i] = row[f.column]; f.rewrite != nil {
 			value[i] = f.rewrite(value[i], slab)
 		}
