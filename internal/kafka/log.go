@@ -32,11 +32,10 @@ type Log struct {
 	// patience is how long a wait may get no further.
 	patience time.Duration
 
-	mu         sync.Mutex
-	next       map[int32]int64 // the first offset of each partition that is not applied
-	moved      chan struct{}   // closed when next changes
-	trouble    error           // of the last fetch
-	partitions int             // as of the last CatchUp
+	mu      sync.Mutex
+	next    map[int32]int64 // the first offset of each partition that is not applied
+	moved   chan struct{}   // closed when next changes
+	trouble error           // of the last fetch
 }
 
 // FollowLog calls apply with each record, in order within a partition, on one goroutine.
@@ -106,9 +105,6 @@ func (l *Log) CatchUp(ctx context.Context) error {
 	if err = cmp.Or(err, ends.Error()); err != nil {
 		return l.explain(ctx, err)
 	}
-	l.mu.Lock()
-	l.partitions = len(ends[l.Topic])
-	l.mu.Unlock()
 	for partition, end := range ends[l.Topic] {
 		if err := l.Reach(ctx, partition, end.Offset); err != nil {
 			return err
@@ -117,22 +113,12 @@ func (l *Log) CatchUp(ctx context.Context) error {
 	return nil
 }
 
-// PartitionOf returns where Append puts a key, for another producer to do likewise. It is [AnyPartition] before the first CatchUp.
-func (l *Log) PartitionOf(key []byte) int32 {
-	l.mu.Lock()
-	defer l.mu.Unlock()
-	if l.partitions == 0 {
-		return AnyPartition
-	}
-	return int32(kgo.StickyKeyPartitioner(nil).ForTopic(l.Topic).Partition(&kgo.Record{Key: key}, l.partitions))
-}
-
 // Reach returns once a partition's records before an offset are applied.
 func (l *Log) Reach(ctx context.Context, partition int32, end int64) error {
 	probe := time.NewTicker(holeProbeEvery)
 	defer probe.Stop()
 	// Only this partition's progress counts: the others may never rest.
-	for reached, since := int64(-1), time.Now(); ; {
+	for reached, since, open := int64(-1), time.Now(), false; ; {
 		l.mu.Lock()
 		next, moved, trouble := l.next[partition], l.moved, l.trouble
 		l.mu.Unlock()
@@ -140,10 +126,14 @@ func (l *Log) Reach(ctx context.Context, partition int32, end int64) error {
 			return nil
 		}
 		if next > reached {
-			reached, since = next, time.Now()
+			reached, since, open = next, time.Now(), false
 			probe.Reset(holeProbeEvery)
 		} else if time.Since(since) >= l.patience {
-			return l.explain(ctx, cmp.Or(trouble, fmt.Errorf("partition %d is read only up to offset %d of %d; a transaction may be open there", partition, next, end)))
+			stuck := fmt.Errorf("partition %d is read only up to offset %d of %d", partition, next, end)
+			if open {
+				return plugin.Outage(fmt.Errorf("topic %s: %w, where a transaction is open: if that outlasts its timeout, see kafka-transactions.sh find-hanging", l.Topic, stuck))
+			}
+			return l.explain(ctx, cmp.Or(trouble, stuck))
 		}
 		select {
 		case <-moved:
@@ -152,13 +142,14 @@ func (l *Log) Reach(ctx context.Context, partition int32, end int64) error {
 		case <-l.done:
 			return l.explain(ctx, kgo.ErrClientClosed)
 		case <-probe.C:
-			l.skipHole(ctx, partition, next)
+			open = l.skipHole(ctx, partition, next)
 		}
 	}
 }
 
 // skipHole moves past offsets at a partition's end that hold no record any more, of which a consumer never hears.
-func (l *Log) skipHole(ctx context.Context, partition int32, from int64) {
+// It reports whether an open transaction is what stands in the way.
+func (l *Log) skipHole(ctx context.Context, partition int32, from int64) (open bool) {
 	ctx, cancel := context.WithTimeout(ctx, logPatience/10)
 	defer cancel()
 	admin := kadm.NewClient(l.client.Client)
@@ -167,11 +158,11 @@ func (l *Log) skipHole(ctx context.Context, partition int32, from int64) {
 	start, listed := starts.Lookup(l.Topic, partition)
 	topic, known := metadata.Topics[l.Topic]
 	if !known || !listed || start.Err != nil {
-		return
+		return false
 	}
 	if start.Offset > from {
 		l.advance(map[int32]int64{partition: start.Offset}, nil)
-		return
+		return false
 	}
 	wanted := kmsg.NewFetchRequestTopicPartition()
 	wanted.Partition, wanted.FetchOffset, wanted.PartitionMaxBytes = partition, from, 1<<20
@@ -180,13 +171,14 @@ func (l *Log) skipHole(ctx context.Context, partition int32, from int64) {
 	request.Topics = []kmsg.FetchRequestTopic{{Topic: l.Topic, TopicID: topic.ID, Partitions: []kmsg.FetchRequestTopicPartition{wanted}}}
 	response, err := request.RequestWith(ctx, l.client.Broker(int(topic.Partitions[partition].Leader)))
 	if err != nil || len(response.Topics) != 1 || len(response.Topics[0].Partitions) != 1 {
-		return
+		return false
 	}
-	options := kgo.ProcessFetchPartitionOpts{KeepControlRecords: true, Offset: from, IsolationLevel: kgo.ReadCommitted(), Topic: l.Topic, Partition: partition}
+	options := kgo.ProcessFetchPartitionOpts{Offset: from, IsolationLevel: kgo.ReadCommitted(), Topic: l.Topic, Partition: partition}
 	fetched, next := kgo.ProcessFetchPartition(options, &response.Topics[0].Partitions[0], kgo.DefaultDecompressor(), nil)
 	if fetched.Err == nil && len(fetched.Records) == 0 && next > from {
 		l.advance(map[int32]int64{partition: next}, nil)
 	}
+	return fetched.Err == nil && fetched.LastStableOffset <= next && fetched.LastStableOffset < fetched.HighWatermark
 }
 
 func (l *Log) explain(ctx context.Context, err error) error {

@@ -53,8 +53,8 @@ func TestLogKeepsAKeyInOnePartition(t *testing.T) {
 	if must(t, l.CatchUp(patient(t))); applied.Load() != 40 {
 		t.Errorf("%d records are applied", applied.Load())
 	}
-	for _, r := range records {
-		if want := l.PartitionOf(r.Key); r.Partition != want {
+	for i, r := range records {
+		if want := records[i%5].Partition; r.Partition != want {
 			t.Errorf("key %s is in partition %d, want %d", r.Key, r.Partition, want)
 		}
 	}
@@ -91,6 +91,26 @@ func TestLogSkipsAnEmptiedBatch(t *testing.T) {
 		return response, nil, true
 	})
 	must(t, followLog(t, Admin, config, func(*kgo.Record) {}).Reach(patient(t), 0, 5))
+}
+
+func TestLogWaitsForAnOpenTransaction(t *testing.T) {
+	t.Parallel()
+	_, config := fake(t, 1)
+	client := newClient(t, Producer, config, kgo.TransactionalID("x"))
+	must(t, client.BeginTransaction())
+	must(t, client.ProduceSync(patient(t), &kgo.Record{Topic: "t"}).FirstErr())
+	l := followLog(t, Admin, config, func(*kgo.Record) { t.Error("a record that was never committed is applied") })
+	l.patience = holeProbeEvery / 2
+	for ctx := patient(t); ; { // a busy machine may miss a probe
+		if err := l.CatchUp(ctx); err == nil || ctx.Err() != nil {
+			t.Fatalf("the wait ended with %v", err)
+		} else if strings.Contains(err.Error(), "a transaction is open") {
+			break
+		}
+	}
+	must(t, client.EndTransaction(patient(t), kgo.TryAbort))
+	l.patience = logPatience
+	must(t, l.CatchUp(patient(t)))
 }
 
 func TestLogGivesUpOnAStuckPartition(t *testing.T) {

@@ -127,7 +127,7 @@ func (s *Settings) declareConnection(o *plugin.Options, role Role) {
 	o.Ignore("the client always resolves bootstrap.servers again and returns to them when it loses the cluster",
 		"metadata.recovery.strategy", "metadata.recovery.rebootstrap.trigger.ms", "bootstrap.resolve.timeout.ms")
 	o.Ignore("the client always names the cluster that it expects", "metadata.cluster.check.enable")
-	o.Ignore("metrics are served at /metrics", "metric.reporters", "metrics.num.samples", "metrics.recording.level", "metrics.sample.window.ms", "metrics.context.")
+	o.Ignore("metrics are served at /metrics", "metric.reporters", "auto.include.jmx.reporter", "metrics.num.samples", "metrics.recording.level", "metrics.sample.window.ms", "metrics.context.")
 	o.Ignore("the worker's config providers apply", "config.providers", "config.providers.")
 }
 

@@ -94,7 +94,7 @@ func (t *OffsetTopic) Stage(_ context.Context, connector string, positions []plu
 	entries, err := t.held.encode(connector, positions)
 	records := make([]*kgo.Record, len(entries))
 	for i, e := range entries {
-		records[i] = &kgo.Record{Topic: t.Topic, Partition: t.PartitionOf(e.key), Key: e.key, Value: e.value}
+		records[i] = &kgo.Record{Topic: t.Topic, Partition: kafka.AnyPartition, Key: e.key, Value: e.value}
 	}
 	return records, err
 }

@@ -211,9 +211,4 @@ func TestTheNewestPositionWinsAcrossPartitions(t *testing.T) {
 			t.Fatalf("the offset is %s", got)
 		}
 	}
-
-	staged, err := offsets.Stage(ctx, "c", position(t, `{"a":1}`, `{"at":1}`))
-	if must(t, err); staged[0].Partition == kafka.AnyPartition {
-		t.Error("the connector's partitioner may put the position anywhere")
-	}
 }

@@ -254,7 +254,8 @@ func (m *member) leave(ctx context.Context) error {
 	}
 	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), leaveTimeout)
 	defer cancel()
-	if m.client.LeaveGroupContext(ctx) == nil {
+	// Without the lease, the instance id may be that of the task's new holder.
+	if m.client.LeaveGroupContext(ctx) == nil && m.task.mayWrite() == nil {
 		_, _ = kadm.NewClient(m.client.Client).LeaveGroup(ctx, kadm.LeaveGroup(m.group).InstanceIDs(m.instance)) // see leaveTimeout
 	}
 	return err

@@ -112,5 +112,7 @@ func (c *Connector) declareOffsetTopic(o *plugin.Options, cluster *Cluster) {
 	c.OffsetTopic = o.String(OffsetTopicKey, "", "A compacted topic for this connector's positions. The cluster's own topic keeps a copy.")
 	if err := CheckTopic(c.OffsetTopic); err != nil && c.OffsetTopic != "" {
 		o.Fault(OffsetTopicKey, "%v", err)
+	} else if c.OffsetTopic == cluster.Configs.Name || c.OffsetTopic == cluster.Statuses.Name {
+		o.Fault(OffsetTopicKey, "is the cluster's config or status topic: name another")
 	}
 }
