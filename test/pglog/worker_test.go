@@ -46,7 +46,7 @@ func TestKill(t *testing.T) {
 	db, kafka := open(t), servers.Kafka(t)
 	db.Fill("a", rows, true)
 	topic := db.pg.Name + ".public.a"
-	config := db.worker(kafka, rig.Props{"millrace.snapshot.chunk.size": "500", "millrace.snapshot.max.rows.per.second": "1500"})
+	config := db.worker(kafka, rig.Props{"millrace.snapshot.chunk.size": "50"})
 
 	writing, stopWriting := context.WithCancel(t.Context())
 	var writers sync.WaitGroup
@@ -60,6 +60,8 @@ func TestKill(t *testing.T) {
 		}
 	})
 	for _, phase := range []string{"snapshot", "snapshot", "stream", "stream"} {
+		// At this rate the snapshot outlasts any wait for its progress.
+		config.Connectors[0]["millrace.snapshot.max.rows.per.second"] = map[string]string{"snapshot": "100", "stream": "0"}[phase]
 		worker, before := rig.StartMillraceWorker(t, config), ""
 		member := map[string]string{"snapshot": "millrace_snapshot", "stream": "millrace_position"}[phase]
 		moves := 0
@@ -164,11 +166,18 @@ func TestManyTables(t *testing.T) {
 			t.Fatalf("table %d has %s", i, got)
 		}
 	}
+	offsets := 0
 	for _, batch := range run.Batches() {
 		for _, p := range batch.Positions {
 			if size := len(p.Offset.String()); size > 1000+12*tables {
 				t.Fatalf("an offset has %d bytes", size)
 			}
+			if _, copying := p.Offset.Get("snapshot"); copying {
+				offsets++
+			}
 		}
+	}
+	if offsets > tables/10 {
+		t.Errorf("the copy of %d small tables made %d offsets", tables, offsets)
 	}
 }

@@ -28,8 +28,10 @@ type copier struct {
 	// copy. The capture's progress includes it, and heldExact says whether resuming from there repeats nothing.
 	held      *plugin.Batch
 	heldExact bool
-	begun     bool
-	reported  time.Time
+	// joined is how many tables have been added to the held batch.
+	joined   int
+	begun    bool
+	reported time.Time
 }
 
 // Copy reads the pending tables, and returns once the offset that says so is stored.
@@ -236,9 +238,6 @@ func (tc *tableCopy) prepare(ctx context.Context, i int) (reader Reader, err err
 
 func (tc *tableCopy) accept(ctx context.Context, p piece) error {
 	if n := len(p.batch.Records); n > 0 {
-		if err := tc.release(ctx); err != nil {
-			return err
-		}
 		switch {
 		case !tc.begun:
 			markRecord(p.batch, 0, debezium.SnapshotFirst)
@@ -246,7 +245,13 @@ func (tc *tableCopy) accept(ctx context.Context, p piece) error {
 		case tc.rows == 0:
 			markRecord(p.batch, 0, debezium.SnapshotFirstInDataCollection)
 		}
-		tc.held, tc.heldExact, tc.rows = p.batch, len(tc.query.By) > 0, tc.rows+int64(n)
+		if tc.rows > 0 || !tc.join(p.batch) {
+			if err := tc.release(ctx); err != nil {
+				return err
+			}
+			tc.held, tc.joined = p.batch, 0
+		}
+		tc.heldExact, tc.rows = len(tc.query.By) > 0, tc.rows+int64(n)
 	} else if len(p.batch.Skipped) > 0 {
 		tc.held = cmp.Or(tc.held, &plugin.Batch{})
 		tc.held.Skipped = append(tc.held.Skipped, p.batch.Skipped...)
@@ -256,6 +261,19 @@ func (tc *tableCopy) accept(ctx context.Context, p piece) error {
 		tc.Ranges = slices.DeleteFunc(tc.Ranges, func(r *keyRange) bool { return r == p.of })
 	}
 	return nil
+}
+
+// join adds a table's first batch to the held one, if there is room. Each batch has an offset that names every finished table, so small tables share one.
+func (cp *copier) join(batch *plugin.Batch) bool {
+	const mostTables = 32 // Each keeps a slab alive.
+	held := cp.held
+	if held == nil || cp.joined+1 == mostTables || len(batch.Bad)+len(batch.Skipped) > 0 ||
+		len(held.Records)+len(batch.Records) > cp.settings.BatchSize || held.Bytes+batch.Bytes > plugin.BatchBytes {
+		return false
+	}
+	held.Records, held.Bytes = append(held.Records, batch.Records...), held.Bytes+batch.Bytes
+	cp.joined++
+	return true
 }
 
 func (tc *tableCopy) read(ctx context.Context, reader Reader, q Query, of *keyRange, out chan<- piece) (err error) {
