@@ -212,8 +212,8 @@ func TestHistoryTopicMustKeepItsRecords(t *testing.T) {
 	awaitREST(t, worker, "forgetful", "status", "retention.ms=-1")
 }
 
-// full says that MILLRACE_FULL_SIZE asks for the sizes that the manual promises.
-func full() bool { return os.Getenv("MILLRACE_FULL_SIZE") != "" }
+// full says that MILLRACE_TEST_FULL asks for the sizes that the manual promises.
+func full() bool { return os.Getenv("MILLRACE_TEST_FULL") != "" }
 
 func checkMemory(t *testing.T, worker *rig.Worker, limitMB int64) {
 	status, err := os.ReadFile(fmt.Sprintf("/proc/%d/status", worker.Pid()))
@@ -270,9 +270,14 @@ func TestManyTables(t *testing.T) {
 		"include.schema.changes": "true", "transforms": "one", "transforms.one.type": "org.apache.kafka.connect.transforms.RegexRouter",
 		"transforms.one.regex": `many\.test1\..*`, "transforms.one.replacement": "many.all",
 	})}}
+	db.Exec("SET GLOBAL log_output = 'TABLE', GLOBAL general_log = ON")
 	for round := 1; round <= 2; round++ {
 		worker := rig.StartMillraceWorker(t, config)
+		for copied := 100; copied <= tables; copied += 100 {
+			worker.Eventually(t, "more tables", func() error { return kafka.HasRecords("many.all", int64(copied)) })
+		}
 		worker.WaitForLog(t, "Streaming from")
+		db.Exec("SET GLOBAL general_log = OFF")
 		each("UPDATE @ SET n = " + fmt.Sprint(round))
 		worker.Eventually(t, "each table's changes", func() error { return kafka.HasRecords("many.all", int64((round+1)*tables)) })
 		checkMemory(t, worker, 150)
@@ -280,6 +285,12 @@ func TestManyTables(t *testing.T) {
 	}
 	if n := len(kafka.Records(t, "many.all")); n != 3*tables {
 		t.Errorf("%d tables gave %d records", tables, n)
+	}
+	first := func(statement string) string {
+		return "(SELECT MIN(event_time) FROM mysql.general_log WHERE argument = '" + statement + "')"
+	}
+	if n := number(db.text("SELECT COUNT(*) FROM mysql.general_log WHERE event_time BETWEEN " + first("FLUSH TABLES WITH READ LOCK") + " AND " + first("UNLOCK TABLES"))); n < 2 || n > 20 {
+		t.Errorf("writers waited for %d statements", n)
 	}
 }
 

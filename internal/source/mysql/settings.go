@@ -197,7 +197,7 @@ func (s *source) declareLog(o *plugin.Options) {
 func (s *source) declareSnapshot(o *plugin.Options) {
 	s.locks = lockOptions{
 		mode: o.Choice("snapshot.locking.mode", "minimal", []string{"minimal", "extended", "minimal_percona", "minimal_percona_no_table_locks", "none"},
-			"How a first snapshot holds off writers: minimal (while it notes the position and the definitions), extended (until it ends), Percona's backup lock, or none. "+
+			"How a first snapshot holds off writers: minimal (while it notes the position), extended (until it ends), Percona's backup lock, or none. "+
 				"Without a lock the copy is not of one moment, and the stream repeats the changes made meanwhile."),
 		timeout: o.Millis("snapshot.lock.timeout.ms", 10*time.Second, "How long to wait for a lock before trying again later."),
 	}

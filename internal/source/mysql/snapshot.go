@@ -1,7 +1,6 @@
 package mysql
 
 import (
-	"cmp"
 	"context"
 	"fmt"
 	"slices"
@@ -49,6 +48,13 @@ func (t *task) snapshot(ctx context.Context, c *conn) error {
 	if err := readers.begin(); err != nil {
 		return err
 	}
+	// Thousands of definitions take a while, so writers wait for them only once DDL has spoilt an attempt.
+	_, spoilt := t.host.Kept().Load(spoiltKey{})
+	if !spoilt {
+		if err := t.unlock(c); err != nil {
+			return err
+		}
+	}
 	// A session that holds table locks can read no other table's definition.
 	var changes []ddl.Change
 	if err := t.briefly(ctx, func(other *conn) (err error) {
@@ -57,10 +63,8 @@ func (t *task) snapshot(ctx context.Context, c *conn) error {
 	}); err != nil {
 		return err
 	}
-	if t.locks.mode != "extended" {
-		if err := c.exec("UNLOCK TABLES"); err != nil {
-			return err
-		}
+	if err := t.unlock(c); err != nil {
+		return err
 	}
 	if err := t.adopt(ctx, changes); err != nil {
 		return err
@@ -74,11 +78,25 @@ func (t *task) snapshot(ctx context.Context, c *conn) error {
 	return t.host.Sync(ctx)
 }
 
+// spoiltKey is in the task's memory once a table has been redefined between a snapshot's position and the reading of its definition.
+type spoiltKey struct{}
+
+// unlock lets the writers go on, unless they are to wait for the whole copy.
+func (t *task) unlock(c *conn) error {
+	if t.locks.mode == "extended" {
+		return nil
+	}
+	return c.exec("UNLOCK TABLES")
+}
+
 // adopt records and announces the definitions that were read, unless they changed after the position was taken.
 func (t *task) adopt(ctx context.Context, changes []ddl.Change) error {
 	k := t.catalog
-	if id, _, err := k.redefinedSince(ctx, t.request(&t.at), k.captures); err != nil || id != nil {
-		return cmp.Or(err, plugin.Outage(fmt.Errorf("table %s was redefined while the snapshot began", id)))
+	if id, _, err := k.redefinedSince(ctx, t.request(&t.at), k.captures); err != nil {
+		return err
+	} else if id != nil {
+		t.host.Kept().Store(spoiltKey{}, true)
+		return plugin.Outage(fmt.Errorf("table %s was redefined while the snapshot began", id))
 	}
 	if err := k.record(ctx, changes, t.at, true); err != nil {
 		return err
@@ -238,15 +256,18 @@ func (p *readerPool) connect(ctx context.Context) error {
 }
 
 func (p *readerPool) begin() error {
-	return p.exec("START TRANSACTION WITH CONSISTENT SNAPSHOT, READ ONLY", "SAVEPOINT begun")
+	for _, r := range p.readers {
+		if err := r.conn.exec("START TRANSACTION WITH CONSISTENT SNAPSHOT, READ ONLY", "SAVEPOINT begun"); err != nil {
+			return err
+		}
+	}
+	return nil
 }
 
 // releaseTables lets the tables that have been read be redefined, and keeps the view.
-func (p *readerPool) releaseTables() error { return p.exec("ROLLBACK TO SAVEPOINT begun") }
-
-func (p *readerPool) exec(statements ...string) error {
-	for _, r := range p.readers {
-		if err := r.conn.exec(statements...); err != nil {
+func (p *readerPool) releaseTables() error {
+	for _, r := range p.readers[:p.taken] {
+		if err := r.conn.exec("ROLLBACK TO SAVEPOINT begun"); err != nil {
 			return err
 		}
 	}
