@@ -1,6 +1,7 @@
 package mysql
 
 import (
+	"regexp"
 	"slices"
 	"time"
 
@@ -83,8 +84,16 @@ func (a announcer) announce(c ddl.Change, source []data.Value) (r data.Record, b
 		changes = append(changes, structOf(data.String(string(change.Type)), data.String(change.ID), table))
 	}
 	r, database := a.record, data.String(c.ID.Database)
-	r.Key, r.Value = structOf(database), structOf(data.Struct(source), data.Int64(time.Now().UnixMilli()), database, data.Value{}, data.String(c.Text), data.Array(changes))
+	r.Key, r.Value = structOf(database), structOf(data.Struct(source), data.Int64(time.Now().UnixMilli()), database, data.Value{}, data.String(shown(c.Text)), data.Array(changes))
 	return r, bytes + len(c.Text)
+}
+
+// connectionPassword finds the one with which a FEDERATED table logs in elsewhere.
+var connectionPassword = regexp.MustCompile(`(?i)(\bCONNECTION\s*=?\s*['"]\w+://[^:@'"]*:)(?:[^'\\]|\\.|'')*@`)
+
+// shown returns a statement as topics may have it.
+func shown(statement string) string {
+	return connectionPassword.ReplaceAllString(statement, "${1}***@")
 }
 
 // isPrivate reports whether a statement is about accounts, stored programs or upkeep, which no topic shows.

@@ -144,7 +144,7 @@ func (s *source) encodeHistory(c ddl.Change, at offset, snapshot bool) []byte {
 	if snapshot {
 		position["snapshot"] = "INITIAL"
 	}
-	r := historyRecord{Millis: time.Now().UnixMilli(), Database: c.ID.Database, DDL: c.Text, Changes: tableChanges(c, s.Comments)}
+	r := historyRecord{Millis: time.Now().UnixMilli(), Database: c.ID.Database, DDL: shown(c.Text), Changes: tableChanges(c, s.Comments)}
 	r.Source.Server = s.Prefix
 	r.Position, _ = json.Marshal(position) // both hold only strings and numbers
 	encoded, _ := json.Marshal(r)

@@ -108,6 +108,22 @@ func TestHistoryRebuildsTheSchema(t *testing.T) {
 	}
 }
 
+func TestNoTopicShowsATablesPassword(t *testing.T) {
+	s, _ := configured(nil)
+	for _, option := range []string{`CONNECTION='mysql://ann:hush@db:3306/shop/t'`, `connection "mysql://ann:a@hush@db/shop/t"`, `CONNECTION = 'mysql://ann:it''s hush@db/shop/t' COMMENT 'a@b'`} {
+		changes, err := ddl.NewSchema("ascii", false).Apply(ddl.Statement{SQL: "CREATE TABLE t (id INT) ENGINE=FEDERATED " + option, Database: "shop"})
+		if err != nil {
+			t.Fatal(err)
+		}
+		announced, _ := s.newAnnouncer().announce(changes[0], nil)
+		for _, text := range []string{string(s.encodeHistory(changes[0], offset{}, false)), announced.Value.Items()[4].Text()} {
+			if strings.Contains(text, "hush") || !strings.Contains(text, "mysql://ann:***@db") {
+				t.Errorf("a topic has %s", text)
+			}
+		}
+	}
+}
+
 func TestPrivateStatements(t *testing.T) {
 	for sql, want := range map[string]bool{
 		"ALTER USER a IDENTIFIED BY 'x'": true, "set password = 'x'": true, "CREATE ALGORITHM=UNDEFINED DEFINER=`a`@`%` SQL SECURITY DEFINER VIEW v AS SELECT 1": true,
