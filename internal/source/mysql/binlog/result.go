@@ -11,17 +11,15 @@ import (
 	"github.com/millrace-cdc/millrace/internal/sqldb/mysql"
 )
 
-// Querier runs queries in the binary protocol, which unlike the text one keeps every digit of a FLOAT.
-// Its session may be used otherwise only when the rows have been read to their end. Its errors are classed.
+// Querier runs queries whose cells stay valid, and so need no copy. The rules of [mysql.Rows] apply.
 type Querier struct {
+	*mysql.Rows
 	// Columns are those of the latest query.
 	Columns []ResultColumn
 
-	session   *mysql.Session
-	socket    *socket
-	block     []byte
-	statement uint32
-	cells     [][]byte
+	session *mysql.Session
+	socket  *socket
+	block   []byte
 }
 
 // ResultColumn describes a column of a query's rows.
@@ -40,109 +38,16 @@ func NewQuerier(session *mysql.Session) *Querier {
 	return &Querier{session: session, socket: newSocket(session, 0)}
 }
 
-func (q *Querier) send(command byte, rest ...byte) error {
-	q.session.ResetSequence()
-	packet := binary.LittleEndian.AppendUint32(append(make([]byte, packetHead), command), q.statement)
-	return q.session.WritePacket(append(packet, rest...))
-}
-
-func (q *Querier) packet() ([]byte, error) {
-	packet, err := cutPacket(&q.block, q.socket.block)
-	switch {
-	case err != nil:
-	case len(packet) == 0:
-		err = wire.ErrMalformPacket
-	case packet[0] == wire.ERR_HEADER:
-		err = q.session.HandleErrorPacket(packet)
-	}
-	return packet, q.session.Classify(err)
-}
-
 // Query starts a SELECT.
-func (q *Querier) Query(sql string) error {
-	prepared, err := q.session.Prepare(sql)
-	if err == nil {
-		q.statement = prepared.ID
-		err = q.send(wire.COM_STMT_EXECUTE, 0, 1, 0, 0, 0) // no cursor, once
-	}
-	if err != nil {
-		return q.session.Classify(err)
-	}
-	packet, err := q.packet()
-	if err != nil {
+func (q *Querier) Query(sql string) (err error) {
+	if q.Rows, err = q.session.Select(sql, func() ([]byte, error) { return cutPacket(&q.block, q.socket.block) }); err != nil {
 		return err
 	}
-	count := (&cursor{rest: packet}).packed()
-	if count <= 0 || count > math.MaxUint16 {
-		return fmt.Errorf("the statement gives %d columns", count)
-	}
-	q.Columns, q.cells = make([]ResultColumn, count), make([][]byte, count)
-	for i := range q.Columns {
-		if packet, err = q.packet(); err != nil {
-			return err
-		}
-		q.Columns[i].read(cursor{rest: packet})
-	}
-	if len(q.block) == 0 {
-		if q.block, err = q.socket.block(); err != nil {
-			return q.session.Classify(err)
-		}
-	}
-	// Unless both sides have done away with it, a short EOF packet ends the columns.
-	const shortEOF = 5
-	if Little(q.block[:3]) == shortEOF && q.block[packetHead] == wire.EOF_HEADER {
-		q.block = q.block[packetHead+shortEOF:]
+	q.Columns = make([]ResultColumn, len(q.Fields))
+	for i, f := range q.Fields {
+		q.Columns[i] = ResultColumn{Name: string(f.Name), Type: f.Type, Unsigned: f.Flag&wire.UNSIGNED_FLAG != 0, size: mysql.NumberSize(f.Type)}
 	}
 	return nil
-}
-
-func (r *ResultColumn) read(c cursor) {
-	for range 4 { // catalog, database, table, and its own name
-		c.bytes(c.packed())
-	}
-	r.Name = string(c.bytes(c.packed()))
-	c.bytes(c.packed())
-	c.bytes(7)
-	r.Type, r.Unsigned = byte(c.uint(1)), c.uint(2)&wire.UNSIGNED_FLAG != 0
-	switch r.Type {
-	case wire.MYSQL_TYPE_TINY:
-		r.size = 1
-	case wire.MYSQL_TYPE_SHORT, wire.MYSQL_TYPE_YEAR:
-		r.size = 2
-	case wire.MYSQL_TYPE_INT24, wire.MYSQL_TYPE_LONG, wire.MYSQL_TYPE_FLOAT:
-		r.size = 4
-	case wire.MYSQL_TYPE_LONGLONG, wire.MYSQL_TYPE_DOUBLE:
-		r.size = 8
-	}
-}
-
-// Next returns a row's cells, nil for NULL, and its size. The call after it overwrites the list, not the cells.
-// After the last row it returns nil.
-func (q *Querier) Next() (cells [][]byte, size int, err error) {
-	packet, err := q.packet()
-	if err != nil {
-		return nil, 0, err
-	}
-	if packet[0] == wire.EOF_HEADER {
-		return nil, 0, q.session.Classify(q.send(wire.COM_STMT_CLOSE))
-	}
-	const unusedBits = 2
-	c := cursor{rest: packet[1:]}
-	nulls := c.bytes((len(q.cells) + unusedBits + 7) / 8)
-	for i := 0; i < len(q.cells) && !c.short; i++ {
-		switch bit := i + unusedBits; {
-		case nulls[bit/8]&(1<<(bit%8)) != 0:
-			q.cells[i] = nil
-		case q.Columns[i].size > 0:
-			q.cells[i] = c.bytes(q.Columns[i].size)
-		default:
-			q.cells[i] = c.bytes(c.packed())
-		}
-	}
-	if c.short {
-		return nil, 0, q.session.Classify(wire.ErrMalformPacket)
-	}
-	return q.cells, len(packet), nil
 }
 
 // IsInteger reports whether [Integer] reads the column's cells.
