@@ -13,11 +13,11 @@ import (
 // ErrNoReplay says that a connector's dead letters cannot be replayed.
 var ErrNoReplay = errors.New("there is nothing to replay")
 
-// The options and the result of [Worker.Replay].
-type (
-	ReplayOptions = pipeline.ReplayOptions
-	Replayed      = pipeline.Replayed
-)
+// ReplayOptions say which dead letters [Worker.Replay] writes.
+type ReplayOptions = pipeline.ReplayOptions
+
+// Replayed counts what became of them.
+type Replayed = pipeline.Replayed
 
 // Replay feeds a sink its dead letters again. It stops the connector meanwhile, and then gives it back its state.
 func (w *Worker) Replay(ctx context.Context, name string, options ReplayOptions) (replayed Replayed, err error) {

@@ -128,10 +128,11 @@ func TestHelpCompletionAndVersion(t *testing.T) {
 	for _, shell := range []string{"bash", "zsh", "fish"} {
 		d.run("completion", shell).Expect(0, "__complete")
 	}
-	for _, command := range strings.Split("check,preview,connectors,list,status,apply,pause,resume,stop,restart,delete,offsets,replay,import", ",") {
-		if !strings.Contains("check,preview,connectors", command) {
-			command = "connectors " + command
-		}
+	commands := []string{"check", "preview", "connectors"}
+	for verb := range strings.FieldsSeq("list status apply pause resume stop restart delete offsets replay import") {
+		commands = append(commands, "connectors "+verb)
+	}
+	for _, command := range commands {
 		d.run(command+" --help").Expect(0, "Examples: millrace "+command)
 	}
 }

@@ -172,7 +172,7 @@ func (c *checker) inspectAll(ctx context.Context, connectors []File) {
 	pathOf := map[string]string{}
 	for i, connector := range checked {
 		if other, taken := pathOf[connector.Name]; taken && connector.Name != "" {
-			checked[i].Faults = append(connector.Faults, Remark{"name", "is also the name of the connector in " + other + ": give each its own"})
+			checked[i].Faults = append(checked[i].Faults, Remark{"name", "is also the name of the connector in " + other + ": give each its own"})
 		}
 		pathOf[connector.Name] = connector.File
 	}
