@@ -3,6 +3,7 @@ package expr
 import (
 	"fmt"
 	"math"
+	"math/bits"
 
 	"github.com/millrace-cdc/millrace/data"
 	"github.com/millrace-cdc/millrace/internal/ksql/reason"
@@ -34,7 +35,11 @@ func (c *compiler) sign(e *syntax.Sign) (operand, error) {
 		case kind == sqltype.Decimal:
 			return sqlvalue.Negate(v.Decimal()).Value()
 		default:
-			return sqlvalue.Integer(kind, -v.Int())
+			negated, err := sqlvalue.NegateInteger(v)
+			if err != nil {
+				return x.Fail(err)
+			}
+			return negated
 		}
 	}}, nil
 }
@@ -97,27 +102,29 @@ func concatenation(left, right operand) operand {
 	}}
 }
 
-// integerOperation wraps around, as Java does.
+// integerOperation fails where Java would wrap around.
 func integerOperation(op syntax.Op, kind sqltype.Kind) operation {
-	switch op {
-	case syntax.Add:
-		return func(a, b data.Value) (data.Value, error) { return sqlvalue.Integer(kind, a.Int()+b.Int()), nil }
-	case syntax.Subtract:
-		return func(a, b data.Value) (data.Value, error) { return sqlvalue.Integer(kind, a.Int()-b.Int()), nil }
-	case syntax.Multiply:
-		return func(a, b data.Value) (data.Value, error) { return sqlvalue.Integer(kind, a.Int()*b.Int()), nil }
-	}
-	remainder := op == syntax.Modulo
+	f := map[syntax.Op]func(x, y int64) (n int64, fits bool){
+		syntax.Add:      func(x, y int64) (int64, bool) { return x + y, (x+y > x) == (y > 0) },
+		syntax.Subtract: func(x, y int64) (int64, bool) { return x - y, (x-y < x) == (y > 0) },
+		syntax.Multiply: multiply,
+		syntax.Divide:   func(x, y int64) (int64, bool) { return x / y, x != math.MinInt64 || y != -1 },
+		syntax.Modulo:   func(x, y int64) (int64, bool) { return x % y, true },
+	}[op]
+	divides := op == syntax.Divide || op == syntax.Modulo
 	return func(a, b data.Value) (data.Value, error) {
-		switch {
-		case b.Int() == 0:
+		if divides && b.Int() == 0 {
 			return data.Value{}, sqlvalue.ErrDivisionByZero
-		case remainder:
-			return sqlvalue.Integer(kind, a.Int()%b.Int()), nil
-		default:
-			return sqlvalue.Integer(kind, a.Int()/b.Int()), nil
 		}
+		n, fits := f(a.Int(), b.Int())
+		return sqlvalue.CheckedInteger(kind, n, fits)
 	}
+}
+
+func multiply(x, y int64) (product int64, fits bool) {
+	high, low := bits.Mul64(uint64(x), uint64(y))
+	// The signed product's high half must only repeat the sign of its low half.
+	return int64(low), int64(high)-(x>>63&y)-(y>>63&x) == int64(low)>>63
 }
 
 func doubleOperation(op syntax.Op) operation {

@@ -7,7 +7,6 @@ import (
 	"strings"
 
 	"github.com/millrace-cdc/millrace/data"
-	"github.com/millrace-cdc/millrace/internal/java"
 	"github.com/millrace-cdc/millrace/internal/java/javamath"
 	"github.com/millrace-cdc/millrace/internal/ksql/sqltype"
 	"github.com/millrace-cdc/millrace/internal/ksql/sqlvalue"
@@ -20,7 +19,7 @@ func mathFunctions() []*Function {
 		return forEach(func(t *Shape) Overload { return sig(t, build, t.as("x")) }, tInt, tBigInt, tDecimal, tDouble)
 	}
 	return []*Function{
-		def("ABS", "The absolute value of `x`.", number(unary(abs))...),
+		def("ABS", "The absolute value of `x`.", number(strict(abs))...),
 		def("CEIL", "The least whole number that is not below `x`.", number(toWhole(math.Ceil, sqlvalue.Ceiling))...),
 		def("FLOOR", "The greatest whole number that is not above `x`.", number(toWhole(math.Floor, sqlvalue.Floor))...),
 		def("ROUND", "`x` rounded to `places` after the point, or to a whole number. Halves go up: -1.5 gives -1.",
@@ -79,18 +78,16 @@ func logarithm(base, x float64) float64 {
 	return javamath.Log(x) / javamath.Log(base)
 }
 
-func abs(v data.Value) data.Value {
-	switch n := v.Int(); {
+func abs(_ *Context, a []data.Value) (data.Value, error) {
+	switch v := a[0]; {
 	case v.Kind() == data.KindFloat64:
-		return data.Float64(math.Abs(v.Float()))
+		return data.Float64(math.Abs(v.Float())), nil
 	case v.Kind() == data.KindDecimal && sqlvalue.Sign(v.Decimal()) < 0:
-		return sqlvalue.Negate(v.Decimal()).Value()
-	case n >= 0:
-		return v
-	case v.Kind() == data.KindInt32:
-		return data.Int32(int32(-n))
+		return sqlvalue.Negate(v.Decimal()).Value(), nil
+	case v.Kind().IsInt() && v.Int() < 0:
+		return sqlvalue.NegateInteger(v)
 	default:
-		return data.Int64(-n)
+		return v, nil
 	}
 }
 
@@ -140,15 +137,16 @@ func roundHalfCeiling(x float64) float64 {
 }
 
 func rounders(double func(float64) float64, rounding sqlvalue.Rounding) []Overload {
-	whole := unary(func(v data.Value) data.Value {
-		switch v.Kind() {
+	whole := strict(func(_ *Context, a []data.Value) (data.Value, error) {
+		switch v := a[0]; v.Kind() {
 		case data.KindFloat64:
-			return data.Int64(java.Truncate(double(v.Float()), 64))
+			f := double(v.Float())
+			return sqlvalue.CheckedInteger(sqltype.BigInt, int64(f), f >= math.MinInt64 && f < -math.MinInt64)
 		case data.KindDecimal:
 			d, _ := sqlvalue.Rescale(v.Decimal(), 0, rounding)
-			return d.Value()
+			return d.Value(), nil
 		default:
-			return data.Int64(v.Int())
+			return data.Int64(v.Int()), nil
 		}
 	})
 	toPlaces := strict(func(_ *Context, a []data.Value) (data.Value, error) {

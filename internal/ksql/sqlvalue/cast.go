@@ -111,6 +111,32 @@ func Integer(kind sqltype.Kind, n int64) data.Value {
 	return data.Int64(n)
 }
 
+var (
+	errIntOverflow    = errors.New("the result is too large for an INTEGER: cast an operand to BIGINT")
+	errBigIntOverflow = errors.New("the result is too large for a BIGINT: cast an operand to a DECIMAL")
+)
+
+// CheckedInteger is [Integer] for the result of arithmetic, which must not wrap around. fits says whether it did in 64 bits.
+func CheckedInteger(kind sqltype.Kind, n int64, fits bool) (data.Value, error) {
+	switch {
+	case !fits:
+		return data.Value{}, errBigIntOverflow
+	case kind == sqltype.Int && n != int64(int32(n)):
+		return data.Value{}, errIntOverflow
+	default:
+		return Integer(kind, n), nil
+	}
+}
+
+// NegateInteger fails for the least INTEGER or BIGINT, which has no opposite.
+func NegateInteger(v data.Value) (data.Value, error) {
+	kind := sqltype.BigInt
+	if v.Kind() == data.KindInt32 {
+		kind = sqltype.Int
+	}
+	return CheckedInteger(kind, -v.Int(), v.Int() != math.MinInt64)
+}
+
 func bitSize(integer sqltype.Kind) int {
 	if integer == sqltype.Int {
 		return 32
