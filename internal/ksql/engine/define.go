@@ -39,14 +39,14 @@ func (r *request) commit(ctx context.Context, decide func(*state) (*change, erro
 	var ended []string
 	for range maxRaces {
 		err = r.inTurn(ctx, func(s *state) error {
-			if r.origin.isApplied(s) {
+			if r.origin.isApplied(r.marks) {
 				return errApplied
 			}
 			c, err := decide(s)
 			if err != nil {
 				return err
 			}
-			if r.origin.mark(s, c); !c.isEmpty() {
+			if r.origin.mark(r.marks, c); !c.isEmpty() {
 				if err := r.journal.Append(ctx, c); err != nil {
 					return err
 				}
@@ -93,7 +93,7 @@ func (r *request) define(ctx context.Context, statement syntax.Statement) (entit
 		unchanged = effect.Catalog == s.catalog
 		c := s.changeTo(effect.Catalog)
 		c.Command, c.Message = commandID(statement), effect.Message
-		forgetDropped(s, c, effect)
+		forgetDropped(r.marks, c, effect)
 		return c, r.prepare(ctx, s, c, effect)
 	})
 	if err != nil {

@@ -56,6 +56,7 @@ type Engine struct {
 	journal *journal.Journal[*change]
 	closed  bool
 	state   atomic.Pointer[state]
+	marks   *marks
 
 	follower, applier *health.Loop
 	clusterID         atomic.Pointer[string]
@@ -75,7 +76,7 @@ func Start(cfg Config) *Engine {
 	e := &Engine{
 		settings: cfg.Settings, worker: cfg.Worker, log: cfg.Worker.Log.With("connector", "sql"), version: cfg.Version, host: "localhost:0",
 		turn: semaphore.NewWeighted(1), inserting: semaphore.NewWeighted(int64(cfg.Settings.maxOpen)), loaded: make(chan struct{}), settled: make(chan struct{}),
-		tasks: map[string]*task{}, cursors: map[string]*Cursor{}, streams: map[string]*tally{}, commands: map[string]entity.CommandStatus{},
+		tasks: map[string]*task{}, cursors: map[string]*Cursor{}, streams: map[string]*tally{}, commands: map[string]entity.CommandStatus{}, marks: newMarks(),
 	}
 	if u, err := url.Parse(cfg.URL); err == nil && u.Host != "" {
 		e.host = u.Host
@@ -153,6 +154,7 @@ func (e *Engine) greet(ctx context.Context) error {
 
 func (e *Engine) apply(sequence int64, c *change) {
 	e.state.Store(e.state.Load().after(sequence, c))
+	e.marks.apply(c.Marks)
 	e.mu.Lock()
 	defer e.mu.Unlock()
 	if c.Command != "" {

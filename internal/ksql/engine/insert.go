@@ -87,7 +87,7 @@ func (r *request) insertValues(ctx context.Context, s *syntax.InsertValues) erro
 	if err != nil {
 		return err
 	}
-	if r.origin.isApplied(r.state.Load()) {
+	if r.origin.isApplied(r.marks) {
 		return errApplied
 	}
 	effect, err := planner.Apply(ctx, s)
@@ -98,16 +98,18 @@ func (r *request) insertValues(ctx context.Context, s *syntax.InsertValues) erro
 		return err
 	}
 	stream := planner.Catalog.Sources[s.Target]
-	stored, err := r.produce(ctx, stream, effect.Record)
+	if r.origin != nil {
+		return r.insertOnce(ctx, stream, effect.Record)
+	}
+	return r.insert(ctx, stream, effect.Record)
+}
+
+func (r *request) insert(ctx context.Context, stream *plan.Source, row *data.Origin) error {
+	stored, err := r.produce(ctx, stream, row)
 	if err != nil {
 		return err
 	}
-	if err := stored(); err != nil || r.origin == nil {
-		return err
-	}
-	r.origin.subject = topicSubject(stream.Topic)
-	_, err = r.commit(ctx, func(s *state) (*change, error) { return s.changeTo(s.catalog), nil })
-	return err
+	return stored()
 }
 
 // Inserter adds rows to one stream, in order.
@@ -142,15 +144,22 @@ func (in *Inserter) open(ctx context.Context, target string) error {
 	if err != nil {
 		return err
 	}
-	in.stream = planner.Catalog.Sources[name]
-	in.rows, err = planner.Inserter(ctx, name)
+	rows, err := planner.Inserter(ctx, name)
+	if err == nil {
+		in.stream, in.rows = planner.Catalog.Sources[name], rows
+	}
 	return err
 }
 
 // Insert sends a JSON object on its way as a row, for one goroutine at a time. stored waits for Kafka to have it, on any.
 func (in *Inserter) Insert(ctx context.Context, object []byte) (stored func() error, err error) {
-	if now := in.request.state.Load().catalog.Sources[in.stream.Name]; now == nil || now.Topic != in.stream.Topic {
+	switch now := in.request.state.Load().catalog.Sources[in.stream.Name]; {
+	case now == nil || now.Topic != in.stream.Topic:
 		return nil, entity.Errorf(entity.BadRequest, "stream %s was dropped", syntax.Quote(in.stream.Name))
+	case now != in.stream: // it may have other columns, or even another format
+		if err := in.open(ctx, syntax.Quote(now.Name)); err != nil {
+			return nil, coded(err)
+		}
 	}
 	row, err := in.rows.FromJSON(object)
 	if err != nil {

@@ -81,42 +81,45 @@ type scriptOrigin struct {
 	present map[string]bool
 }
 
-func (o *scriptOrigin) isApplied(s *state) bool { return o != nil && s.marks[o.fingerprint] != nil }
+func (o *scriptOrigin) isApplied(all *marks) bool {
+	if o == nil {
+		return false
+	}
+	m := all.get(o.fingerprint)
+	return m != nil && m.Claim == nil
+}
 
 // mark adds the statement's fingerprint to its change. It forgets earlier versions of the statement, so that an edit can be undone.
-func (o *scriptOrigin) mark(s *state, c *change) {
-	if o == nil {
+func (o *scriptOrigin) mark(all *marks, c *change) {
+	if o == nil || c.Marks[o.fingerprint] != nil {
 		return
 	}
-	for fingerprint, m := range s.marks {
-		if c.Command != "" && o.subject != "" && m.Subject == o.subject && !o.present[fingerprint] {
-			c.Marks[fingerprint] = nil
-		}
+	if c.Command != "" && o.subject != "" {
+		all.forget(c, o.subject)
 	}
 	for fingerprint := range c.Marks {
 		if o.present[fingerprint] { // a script that drops what it has made must not make it again at each start
 			delete(c.Marks, fingerprint)
 		}
 	}
-	c.Marks[o.fingerprint] = &mark{o.subject}
+	c.Marks[o.fingerprint] = &mark{Subject: o.subject}
 }
 
 // forgetDropped has the next start make again what a script made and someone has dropped.
-func forgetDropped(s *state, c *change, effect *plan.Effect) {
-	gone := map[string]bool{}
+func forgetDropped(all *marks, c *change, effect *plan.Effect) {
 	for name, source := range c.Sources {
-		gone[streamSubject(name)], gone[feedSubject(name)] = source == nil, source == nil
+		if source == nil {
+			all.forget(c, streamSubject(name))
+			all.forget(c, feedSubject(name))
+		}
 	}
 	for name, t := range c.Types {
-		gone[typeSubject(name)] = t == nil
+		if t == nil {
+			all.forget(c, typeSubject(name))
+		}
 	}
 	if effect.DeleteTopic {
-		gone[topicSubject(effect.Source.Topic)] = true
-	}
-	for fingerprint, m := range s.marks {
-		if gone[m.Subject] {
-			c.Marks[fingerprint] = nil
-		}
+		all.forget(c, topicSubject(effect.Source.Topic))
 	}
 }
 
@@ -199,10 +202,10 @@ func (r *request) runScripts(ctx context.Context, scripts []*Script) error {
 var errApplied = errors.New("the statement has been applied")
 
 func (r *request) runOnce(ctx context.Context, script *Script, s step) error {
-	now := r.state.Load()
-	if r.origin.isApplied(now) {
+	if r.origin.isApplied(r.marks) {
 		return nil
 	}
+	now := r.state.Load()
 	if create, is := s.statement.(*syntax.Create); is && now.catalog.Sources[create.Name] != nil && now.catalog.Sources[create.Name].SQL == syntax.Format(create) {
 		return nil // someone has typed it before saving it
 	}

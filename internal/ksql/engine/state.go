@@ -12,8 +12,6 @@ type state struct {
 	sequence int64
 	catalog  *plan.Catalog
 	runs     map[string]*run
-	// marks has the fingerprint of each statement of a script that has been applied, and what it was about.
-	marks map[string]*mark
 }
 
 // change is what one statement did. It is a stored format, which every later release must read: see docs/sql-server.md.
@@ -36,11 +34,6 @@ type run struct {
 	Properties map[string]string `json:"properties,omitempty"`
 }
 
-type mark struct {
-	// Subject is "stream/NAME" or "type/NAME" for a definition, "into/NAME" for INSERT INTO ... SELECT, and "topic/NAME" for an inserted row.
-	Subject string `json:"subject,omitempty"`
-}
-
 func (s *state) after(sequence int64, c *change) *state {
 	return &state{
 		sequence: sequence,
@@ -48,8 +41,7 @@ func (s *state) after(sequence int64, c *change) *state {
 			Sources: patched(s.catalog.Sources, c.Sources), Types: patched(s.catalog.Types, c.Types), Queries: patched(s.catalog.Queries, c.Queries),
 			NextQuery: max(s.catalog.NextQuery, c.NextQuery),
 		},
-		runs:  patched(s.runs, c.Runs),
-		marks: patched(s.marks, c.Marks),
+		runs: patched(s.runs, c.Runs),
 	}
 }
 

@@ -175,6 +175,21 @@ func TestInsertsAreAcknowledgedAsTheyCome(t *testing.T) {
 	s.Expect(400, "POST /inserts-stream", `{"target":"sacks"}`, `"error_code":40004`)
 }
 
+func TestAnInsertStreamFollowsItsStreamsDefinition(t *testing.T) {
+	kafka, s := start(t, nil)
+	s.SQL(sacks)
+	body, writer := io.Pipe()
+	defer writer.Close()
+	go fmt.Fprintln(writer, `{"target":"sacks"}`)
+	next, _ := open(http2(s), "/inserts-stream", body)
+	fmt.Fprintln(writer, `{"kilos":1}`)
+	same(t, next(), `{"status":"ok","seq":0}`)
+	s.SQL("DROP STREAM sacks;" + strings.Replace(sacks, "JSON", "DELIMITED", 1))
+	fmt.Fprintln(writer, `{"kilos":2}`)
+	same(t, next(), `{"status":"ok","seq":1}`)
+	same(t, strings.Join(kafka.Values("sacks", 2), " "), `{"KILOS":1} 2`)
+}
+
 func TestHTTP2IsOfferedOverTLS(t *testing.T) {
 	authority := tlstest.NewAuthority(t, "ca")
 	identity := authority.Issue(t, "127.0.0.1")
