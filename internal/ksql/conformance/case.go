@@ -101,17 +101,15 @@ func (c *testCase) check(ctx context.Context) (err error) {
 		return fmt.Errorf("setting up: %w", err)
 	}
 	defer w.schemas.close()
-	err = w.execute(ctx, c.Statements)
+	if err = w.execute(ctx, c.Statements); err == nil {
+		if err = w.feed(ctx, c.Inputs); err == nil {
+			err = w.runQueries(ctx) // the expected error may be one that stops a query
+		}
+	}
 	if c.ExpectedException != nil {
 		return checkRejection(c.ExpectedException.Message, err)
 	}
 	if err != nil {
-		return err
-	}
-	if err := w.feed(ctx, c.Inputs); err != nil {
-		return err
-	}
-	if err := w.runQueries(ctx); err != nil {
 		return err
 	}
 	if err := w.checkOutputs(ctx, c); err != nil {

@@ -81,11 +81,28 @@ func TestRejectionNeedsTheRightReason(t *testing.T) {
 		{"SELECT X FROM A GROUP BY X", "column 'X' cannot be resolved", false},
 		{"SELECT X FROM A", "words that no pattern knows", false},
 		{"SELECT X FROM A", "", false},
+		{"SELECT N FROM A PARTITION BY X", "must be a column in the source schema", true},
+		{"SELECT FILTER(ARRAY[N], X => X) FROM A", "Function 'FILTER' does not accept parameters", true},
+		{"SELECT CASE WHEN N > 0 THEN N ELSE 'a' END FROM A", "Invalid Case expression", true},
+		{"SELECT X FROM A", "Invalid Case expression", false},
+		{"SELECT N FROM A WHERE N = TRUE", "Error in WHERE expression", true},
+		{"SELECT N FROM A WHERE N = TRUE", "Type error in WHERE expression", false},
 	} {
 		err := checkText(t, fmt.Sprintf(`{"expectedException": {"message": %q}, "statements": [
 			"CREATE STREAM A (N INT) WITH (KAFKA_TOPIC='a', FORMAT='JSON');", "CREATE STREAM B AS %s;"]}`, c.message, c.statement))
 		if (err == nil) != c.passes {
 			t.Errorf("%s, expecting %q: %v", c.statement, c.message, err)
+		}
+	}
+}
+
+func TestAnExpectedErrorMayStopAQuery(t *testing.T) {
+	for strict, passes := range map[string]bool{"true": true, "false": false} {
+		err := checkText(t, `{"expectedException": {"message": "Failed to extract timestamp"}, "properties": {"ksql.timestamp.throw.on.invalid": `+strict+`},
+			"statements": ["CREATE STREAM A (N BIGINT) WITH (KAFKA_TOPIC='a', FORMAT='JSON', TIMESTAMP='N');", "CREATE STREAM B AS SELECT * FROM A;"],
+			"inputs": [{"topic": "a", "value": {"N": null}}]}`)
+		if (err == nil) != passes {
+			t.Errorf("with throw.on.invalid=%s: %v", strict, err)
 		}
 	}
 }

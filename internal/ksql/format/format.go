@@ -157,7 +157,12 @@ func (p Part) Check() error {
 		}
 	}
 	if language := p.language(); language != nil && p.SchemaID == 0 {
-		if _, err := language.fromConnect(p.connectSchema()); err != nil {
+		_, err := language.fromConnect(p.connectSchema())
+		switch t := p.Columns[0].Type; {
+		case err == nil:
+		case p.Name == ProtobufNoSR && p.Unwrapped && t.Kind != sqltype.Struct:
+			return reason.Errorf(reason.FormatType, "the format %s cannot hold a bare %s: put it in a STRUCT, or use PROTOBUF", p.Name, t)
+		default:
 			return reason.Errorf(reason.FormatName, "the columns make no valid %s schema: %v", p.Name, err)
 		}
 	}

@@ -27,6 +27,8 @@ func TestRejections(t *testing.T) {
 	}{
 		{out + "SELECT * FROM ordrs", reason.UnknownSource, "Did you mean ORDERS?"},
 		{out + "SELECT id, `qty` FROM orders", reason.UnknownColumn, "Did you mean QTY? A name is read in upper case"},
+		{out + `SELECT * FROM orders WHERE id = "open"`, reason.UnknownColumn, "single quotes"},
+		{"CREATE STREAM s (k DATE KEY, a INT) WITH (KAFKA_TOPIC='t', FORMAT='PROTOBUF_NOSR')", reason.FormatType, "STRUCT"},
 		{out + "SELECT idd, qty FROM orders", reason.UnknownColumn, "Did you mean ID?"},
 		{out + "SELECT id, who.name FROM orders", reason.UnknownSource, "write ->"},
 		{out + "SELECT qty FROM orders", reason.KeyNotSelected, "add ID"},

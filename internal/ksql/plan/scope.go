@@ -71,8 +71,11 @@ func (r *relation) resolve(c *syntax.Column) (expr.Column, error) {
 	}
 	slot, found := r.byName[c.Name]
 	if !found {
-		return expr.Column{}, reason.Errorf(reason.UnknownColumn, "%s has no column %s%s",
-			syntax.Quote(r.source.Name), syntax.Quote(c.Name), suggest(c.Name, names(slices.Concat(r.source.Columns, pseudoColumns()))))
+		hint := suggest(c.Name, names(slices.Concat(r.source.Columns, pseudoColumns())))
+		if c.Source == "" && c.Name != strings.ToUpper(c.Name) { // it was in quotes
+			hint = " (a string is written in single quotes)" + hint
+		}
+		return expr.Column{}, reason.Errorf(reason.UnknownColumn, "%s has no column %s%s", syntax.Quote(r.source.Name), syntax.Quote(c.Name), hint)
 	}
 	return expr.Column{Slot: slot, Type: r.slots[slot].Type}, nil
 }

@@ -8,6 +8,7 @@ import (
 
 	"github.com/millrace-cdc/millrace/data"
 	"github.com/millrace-cdc/millrace/internal/ksql/format"
+	"github.com/millrace-cdc/millrace/internal/ksql/reason"
 	"github.com/millrace-cdc/millrace/internal/ksql/syntax"
 	"github.com/millrace-cdc/millrace/plugin"
 )
@@ -165,7 +166,7 @@ func (c *clock) set(r *Runner) bool {
 	if err != nil {
 		err = fmt.Errorf("the timestamp column %s gives no time: %w", syntax.Quote(c.name), err)
 		if c.strict {
-			err = plugin.Fatal(fmt.Errorf("%w, and ksql.timestamp.throw.on.invalid is true", err))
+			err = plugin.Fatal(reason.Errorf(reason.TimestampColumn, "%w, and ksql.timestamp.throw.on.invalid is true", err))
 		}
 		r.fail(Processing, false, err)
 		return false
