@@ -23,7 +23,7 @@ const (
 
 // SkipJSONSpace returns the position of the first byte from text[at] on that is not JSON's white space.
 func SkipJSONSpace(text []byte, at int) int {
-	for at < len(text) && text[at] <= ' ' && (text[at] == ' ' || text[at] == '\n' || text[at] == '\t' || text[at] == '\r') {
+	for uint(at) < uint(len(text)) && text[at] <= ' ' && (text[at] == ' ' || text[at] == '\n' || text[at] == '\t' || text[at] == '\r') {
 		at++
 	}
 	return at
@@ -32,11 +32,8 @@ func SkipJSONSpace(text []byte, at int) int {
 // SkipJSONPlain returns the position of the first byte from text[at] on that a
 // JSON string cannot hold without a look: a quote, a backslash, a control or no ASCII.
 func SkipJSONPlain(text []byte, at int) int {
-	const ones, highs = 0x0101010101010101, 0x8080808080808080
 	for ; at+8 <= len(text); at += 8 {
-		// A subtraction sets a byte's high bit where it borrows; the lowest such byte is never a false one.
-		w := binary.LittleEndian.Uint64(text[at:])
-		if found := (w | (w - ' '*ones) | ((w ^ '"'*ones) - ones) | ((w ^ '\\'*ones) - ones)) & highs; found != 0 {
+		if found := notPlain(text, at); found != 0 {
 			return at + bits.TrailingZeros64(found)/8
 		}
 	}
@@ -44,6 +41,14 @@ func SkipJSONPlain(text []byte, at int) int {
 		at++
 	}
 	return at
+}
+
+// notPlain marks, of the eight bytes at text[at], the first that [SkipJSONPlain] stops at, and perhaps later ones.
+func notPlain(text []byte, at int) uint64 {
+	const ones, highs = 0x0101010101010101, 0x8080808080808080
+	// A subtraction sets a byte's high bit where it borrows; the lowest such byte is never a false one.
+	w := binary.LittleEndian.Uint64(text[at : at+8 : at+8])
+	return (w | (w - ' '*ones) | ((w ^ '"'*ones) - ones) | ((w ^ '\\'*ones) - ones)) & highs
 }
 
 func scanValue(text []byte, at, depthLeft int) (int, scanState) {
@@ -113,17 +118,29 @@ func scanContainer(text []byte, at, depthLeft int) (int, scanState) {
 	}
 }
 
+// scanString is most of all scanning, and most strings are short, so it calls nothing for one that is plain.
 func scanString(text []byte, at int) (int, scanState) {
 	state := scanPlain
 	for at++; ; {
+		if at+8 <= len(text) {
+			found := notPlain(text, at)
+			if found == 0 {
+				at += 8
+				continue
+			}
+			at += bits.TrailingZeros64(found) >> 3
+		}
 		size := 0
-		switch at = SkipJSONPlain(text, at); {
-		case byteAt(text, at) == '"':
+		switch c := byteAt(text, at); {
+		case c == '"':
 			return at + 1, state
-		case byteAt(text, at) == '\\':
+		case c == '\\':
 			size, state = escapeLength(text[at:]), scanMarked
-		case byteAt(text, at) >= utf8.RuneSelf:
+		case c >= utf8.RuneSelf:
 			_, size = utf8.DecodeRune(text[at:])
+		case c >= ' ': // among the last bytes
+			at++
+			continue
 		}
 		if size < 2 {
 			return at, scanInvalid
@@ -188,7 +205,7 @@ func scanNumber(text []byte, at int) (int, scanState) {
 }
 
 func skipDigits(text []byte, at int) int {
-	for at < len(text) && text[at]-'0' <= 9 {
+	for uint(at) < uint(len(text)) && text[at]-'0' <= 9 {
 		at++
 	}
 	return at

@@ -11,6 +11,7 @@ import (
 
 	"github.com/millrace-cdc/millrace/data"
 	"github.com/millrace-cdc/millrace/internal/kafka"
+	"github.com/millrace-cdc/millrace/internal/worker/health"
 	"github.com/millrace-cdc/millrace/plugin"
 )
 
@@ -29,8 +30,9 @@ type writer struct {
 	batch chunk
 	// settled counts the batch's records that are done with.
 	settled int
-	// unconfirmed waits for the last batch of a [Sender], and marks it.
-	unconfirmed func(context.Context) error
+	// unconfirmed has the offsets of a [Sender]'s last batch, until durable has said how that fared. Otherwise both are nil.
+	unconfirmed []*kgo.Record
+	durable     chan error
 }
 
 func (w *writer) close() {
@@ -54,6 +56,11 @@ func (w *writer) run(running, finishing context.Context, q *queue) (err error) {
 			w.held.due = nil
 		case <-commitDue:
 			continue
+		case outcome := <-w.durable:
+			if err := w.confirmed(outcome); err != nil {
+				return err
+			}
+			continue
 		case <-running.Done():
 		}
 		if running.Err() != nil {
@@ -63,12 +70,10 @@ func (w *writer) run(running, finishing context.Context, q *queue) (err error) {
 		if err := w.writeRounds(finishing); err != nil {
 			return err
 		}
-		if w.batch.call != nil || len(q.chunks) == 0 {
+		if w.batch.call != nil {
 			if err := w.confirm(finishing); err != nil {
 				return err
 			}
-		}
-		if w.batch.call != nil {
 			w.batch.call()
 		}
 	}
@@ -130,23 +135,31 @@ func (w *writer) writeBatch(ctx context.Context, size int) error {
 	if err := w.confirm(ctx); err != nil {
 		return err
 	}
-	durable, last := sender.Sent(), b.last
-	w.unconfirmed = func(ctx context.Context) error {
-		err := durable(ctx)
-		if err == nil {
-			w.mark(last)
-		}
-		return err
-	}
+	wait, durable := sender.Sent(), make(chan error, 1)
+	w.unconfirmed, w.durable = b.last, durable
+	go func() { durable <- health.Guard(func() error { return wait(ctx) }) }()
 	return nil
 }
 
+// confirm waits until all that a [Sender] has sent is durable, and marks it.
 func (w *writer) confirm(ctx context.Context) error {
-	wait := w.unconfirmed
-	if w.unconfirmed = nil; wait == nil {
+	if w.durable == nil {
 		return nil
 	}
-	return wait(ctx)
+	select {
+	case outcome := <-w.durable:
+		return w.confirmed(outcome)
+	case <-ctx.Done():
+		return context.Cause(ctx)
+	}
+}
+
+func (w *writer) confirmed(outcome error) error {
+	if outcome == nil {
+		w.mark(w.unconfirmed)
+	}
+	w.unconfirmed, w.durable = nil, nil
+	return outcome
 }
 
 func (w *writer) mark(last []*kgo.Record) {
