@@ -18,6 +18,7 @@ type overview struct {
 	Worker  string `json:"worker"`
 	Version string `json:"version"`
 	Trouble string `json:"trouble,omitempty"`
+	Cluster bool   `json:"cluster"`
 	// SQL is "on", "off", or "closed" if queries run without an API.
 	SQL    string  `json:"sql"`
 	Actors []actor `json:"actors"`
@@ -40,6 +41,8 @@ type condition struct {
 	State  string `json:"state"`
 	Reason string `json:"reason,omitempty"`
 	Since  int64  `json:"since,omitempty"`
+	// Retries is set in an outage, which shows as a failure once it has lasted.
+	Retries bool `json:"retries,omitempty"`
 }
 
 type task struct {
@@ -56,7 +59,7 @@ type task struct {
 }
 
 func (c *console) overview(*http.Request) (any, error) {
-	o := overview{Now: time.Now().UnixMilli(), Worker: c.WorkerID, Version: c.Version, SQL: "off", Actors: []actor{}}
+	o := overview{Now: time.Now().UnixMilli(), Worker: c.WorkerID, Version: c.Version, Cluster: c.Worker.Spec.Cluster != nil, SQL: "off", Actors: []actor{}}
 	if err := c.Worker.Trouble(); err != nil {
 		o.Trouble = err.Error()
 	}
@@ -113,7 +116,7 @@ func (c *console) queryActors() (actors []actor) {
 func conditionOf(s worker.Status) condition {
 	c := condition{State: strings.ToLower(string(s.State))}
 	if s.Condition != health.Well {
-		c.Reason, c.Since = s.Reason, s.Since.UnixMilli()
+		c.Reason, c.Since, c.Retries = s.Reason, s.Since.UnixMilli(), s.Condition == health.Retrying
 	}
 	if s.State == worker.Running {
 		c.State = cmp.Or(map[health.Condition]string{health.Waiting: "waiting", health.Retrying: "retrying"}[s.Condition], c.State)

@@ -77,10 +77,11 @@ function update(kept, fresh) {
   }
   for (const name of new Set([...kept.getAttributeNames(), ...fresh.getAttributeNames()])) {
     const value = fresh.getAttribute(name);
-    if (value === kept.getAttribute(name)) continue;
+    if (name === 'open' || value === kept.getAttribute(name)) continue; // the user decides what is unfolded
+    if (name === 'data-unfold' && value !== null) kept.setAttribute('open', ''); // unless there is a new cause
     if (name === 'style') kept.style.cssText = value ?? '';
     else if (value !== null) kept.setAttribute(name, value);
-    else if (name !== 'open') kept.removeAttribute(name); // what the user has unfolded stays so
+    else kept.removeAttribute(name);
   }
   const value = Reflect.get(fresh, 'value');
   draw(kept, [...fresh.childNodes]);

@@ -12,7 +12,7 @@ const smoothing = 3;
 
 export const live = {
   /** @type {Overview} */
-  overview: { now: 0, worker: '', version: '', sql: 'off', actors: [] },
+  overview: { now: 0, worker: '', version: '', cluster: false, sql: 'off', actors: [] },
   /** Why the last poll failed, if it did. */
   error: '',
   /** @type {Map<string, Sample[]>} */
@@ -32,6 +32,8 @@ export const isUnwell = (actor) => ['failed', 'retrying', 'unassigned'].includes
 export const tasksElsewhere = (actor) => actor.tasks.filter((task) => task.worker).length;
 /** Reports whether this worker counts none of an actor's work. @param {Actor} actor */
 export const isElsewhere = (actor) => actor.tasks.length > 0 && tasksElsewhere(actor) === actor.tasks.length;
+/** Reports whether other workers may count some of it. Those of a cluster share each query. @param {Actor} actor */
+export const isShared = (actor) => (actor.kind === 'query' ? live.overview.cluster : tasksElsewhere(actor) > 0);
 export const connectors = () => live.overview.actors.filter((actor) => actor.kind !== 'query');
 
 /** @param {Actor} actor @param {'records' | 'bytes' | 'errors' | 'deadLetters' | 'backlog'} counter */

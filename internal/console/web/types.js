@@ -5,6 +5,7 @@
  * @property {string} state running, waiting, retrying, failed, paused, stopped or unassigned
  * @property {string} [reason]
  * @property {number} [since]
+ * @property {boolean} [retries]
  */
 
 /** @typedef {{name: string, done: number, total: number, unit: string}} Snapshot */
@@ -23,7 +24,7 @@
  * }} Actor A connector or a persistent query.
  */
 
-/** @typedef {{now: number, worker: string, version: string, trouble?: string, sql: 'on' | 'off' | 'closed', actors: Actor[]}} Overview */
+/** @typedef {{now: number, worker: string, version: string, trouble?: string, cluster: boolean, sql: 'on' | 'off' | 'closed', actors: Actor[]}} Overview */
 /** @typedef {{name: string, partitions: number, offsets: number}} Topic */
 /** @typedef {{format: string, text: string, bytes: number, cut?: boolean}} Part */
 /** @typedef {{key: Part | null, value: Part | null, headers?: {name: string, value: Part | null}[]}} Contents */

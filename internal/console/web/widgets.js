@@ -1,6 +1,6 @@
 import { draw, find, h, valueOf } from './dom.js';
 import { compact, count, duration, href, plural, rate, sentence } from './format.js';
-import { isElsewhere, lagOf, live, rateOf, tasksElsewhere } from './live.js';
+import { isElsewhere, isShared, lagOf, live, rateOf, tasksElsewhere, total } from './live.js';
 
 /** @import {Attributes, Child} from './dom.js' */
 /** @import {Actor, Condition, Snapshot, Visit} from './types.js' */
@@ -90,19 +90,25 @@ export const actorHref = (actor) => href(actor.kind === 'query' ? 'queries' : 'c
 /** @param {Actor} actor */
 export function rateText(actor) {
   if (isElsewhere(actor)) return 'on another worker';
-  return rate(rateOf(actor)) + (tasksElsewhere(actor) > 0 ? ' here' : '');
+  return rate(rateOf(actor)) + (isShared(actor) ? ' here' : '');
 }
 
 /** @param {Actor} actor */
 export function lagText(actor) {
   const lag = lagOf(actor);
   if (lag === undefined) return '';
-  if (actor.kind === 'source') return `${duration(lag)} behind`;
-  return lag === 0 ? 'caught up' : `${compact(lag)} behind`;
+  if (lag < 0.1) return 'caught up';
+  return `${actor.kind === 'source' ? duration(lag) : compact(lag)} behind`;
+}
+
+/** A connector that sets every record aside is running and caught up, so this must show beside that. @param {Actor} actor */
+export function lettersNote(actor) {
+  const letters = total(actor, 'deadLetters');
+  return letters > 0 && h('span.caution', {}, `${compact(letters)} dead ${letters === 1 ? 'letter' : 'letters'}`);
 }
 
 /** @param {Condition} condition */
-export const sinceText = ({ since }) => (since ? ` for ${duration(Math.max(1, (live.overview.now - since) / 1000))}` : '');
+export const sinceText = ({ since }) => (since ? ` for ${duration(Math.max(1, Math.round((live.overview.now - since) / 1000)))}` : '');
 
 /** @param {Snapshot} snapshot */
 export function progress({ name, done, total, unit }) {
@@ -115,8 +121,9 @@ export function progress({ name, done, total, unit }) {
 /** @param {Actor} actor */
 export function elsewhereNotice(actor) {
   const away = tasksElsewhere(actor);
-  return away > 0 && notice('info', `Other workers run ${count(away)} of its ${plural(actor.tasks.length, 'task')}`,
-    h('p', {}, 'Rates, lag and counts cover only the tasks of this worker. Open the console of another for its share.'));
+  const title = isElsewhere(actor) ? 'It runs on other workers'
+    : away > 0 ? `Other workers run ${count(away)} of its ${plural(actor.tasks.length, 'task')}` : 'The workers of the cluster share this query';
+  return isShared(actor) && notice('info', title, h('p', {}, 'Rates, lag and counts cover only the work of this worker. Open the console of another for its share.'));
 }
 
 let toastTimer = 0;
@@ -133,7 +140,7 @@ export function confirmed(title, text, verb) {
   const dialog = document.body.appendChild(document.createElement('dialog'));
   dialog.setAttribute('aria-label', title);
   draw(dialog, h('h2', {}, title), h('p', {}, text),
-    h('div.actions', {}, button('Cancel', () => dialog.close()), button(verb, () => dialog.close('yes'), { look: 'primary' })));
+    h('div.actions', {}, button('Cancel', () => dialog.close()), button(verb, () => dialog.close('yes'), { look: verb === 'Delete' ? 'danger' : 'primary' })));
   dialog.showModal();
   return new Promise((resolve) => dialog.addEventListener('close', () => {
     dialog.remove();

@@ -88,7 +88,10 @@ export function queryPage(visit) {
     const actor = live.overview.actors.find((candidate) => candidate.kind === 'query' && candidate.name === id);
     if (!actor) return empty(`There is no query ${id}`, 'It may have been terminated.', h('a.button', { href: href('sql') }, 'Go to SQL'));
     return [
-      heading([id, badge(actor.state)], 'Persistent query', live.overview.sql === 'on' && (actor.state === 'paused' ? command('Resume', 'Resumed') : command('Pause', 'Paused'))),
+      heading([id, badge(actor.state)], 'Persistent query', live.overview.sql === 'on' && [
+        ['paused', 'failed'].includes(actor.state) && command('Resume', 'Resumed'),
+        actor.state !== 'paused' && command('Pause', 'Paused'),
+      ]),
       failure('That did not work', commands.error),
       ...vitals(actor),
       h('div.columns', {}, topicsPanel(actor), actor.statement && panel('Statement', h('pre.code', { tabindex: 0 }, actor.statement))),
@@ -99,12 +102,14 @@ export function queryPage(visit) {
 /** @param {Actor} actor */
 function reasonView(actor) {
   const advice = new Map([
-    ['failed', actor.kind === 'query' ? 'Mend the cause, then pause and resume it.' : 'Mend the cause, then restart it. Saving a new config restarts it too.'],
+    ['failed', actor.kind === 'query' ? 'It stays down until it is resumed.' : 'It stays down until it is restarted, or a changed config is saved.'],
     ['retrying', 'It keeps trying, and goes on by itself once the cause is gone.'],
     ['unassigned', 'No worker runs it at the moment.'],
-  ]).get(actor.state);
+  ]).get(actor.retries ? 'retrying' : actor.state);
+  const [, topic, partition, offset] = /at topic ([\w.-]+), partition (\d+), offset (\d+)/.exec(actor.reason ?? '') ?? [];
   return (actor.reason || advice) && notice(actor.state === 'failed' ? 'bad' : actor.state === 'waiting' ? 'info' : 'warn', sentence(actor.state) + sinceText(actor),
-    actor.reason && h('p.reason', {}, sentence(actor.reason)), advice && h('p.muted', {}, advice));
+    actor.reason && h('p.reason', {}, sentence(actor.reason)), advice && h('p.muted', {}, advice),
+    topic && h('a.button', { href: href('topics', topic, { at: `${partition}:${offset}` }) }, 'Show the record'));
 }
 
 /** @param {Actor} actor */

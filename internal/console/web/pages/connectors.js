@@ -1,7 +1,7 @@
 import { h } from '../dom.js';
 import { count, href, matches, sentence, shortClass } from '../format.js';
 import { connectors, idOf, isUnwell } from '../live.js';
-import { actorHref, badge, button, empty, heading, lagText, Listing, rateText, table } from '../widgets.js';
+import { actorHref, badge, button, empty, heading, lagText, lettersNote, Listing, rateText, table } from '../widgets.js';
 
 /** @import {Actor, Page} from '../types.js' */
 
@@ -41,9 +41,9 @@ export function connectorsPage(visit) {
 
 /** @param {Actor[]} actors */
 export function actorTable(actors) {
-  return h('div.actors', {}, table(['Name', 'State', 'Type', '#Tasks', '#Records', '#Lag'], actors.map((actor) => h('tr', { key: idOf(actor) },
+  return h('div.actors', {}, table(['Name', 'State', 'Type', '#Tasks', '#Rate', '#Lag'], actors.map((actor) => h('tr', { key: idOf(actor) },
     h('td.lead', {}, h('a', { href: actorHref(actor) }, actor.name), actor.reason && h('p.clip.muted', {}, sentence(actor.reason))),
-    h('td', {}, badge(actor.state)),
+    h('td', {}, h('span.chips', {}, badge(actor.state), lettersNote(actor))),
     h('td', {}, h(`span.kind.${actor.kind}`, {}, actor.kind), ' ', h('span.muted', {}, shortClass(actor.class ?? ''))),
     h('td.number', {}, actor.tasks.length),
     h('td.number', {}, rateText(actor)),

@@ -8,6 +8,9 @@ import { input } from '../widgets.js';
 /** Sets what the docs put in backticks as code. @param {string} doc */
 export const docView = (doc) => doc.split('`').map((text, i) => (i % 2 ? h('code', {}, text) : text));
 
+/** Leaves out the option's doc, which the field shows anyway. @param {string} fault */
+export const brief = (fault) => fault.replace(/^is required\. .*/s, 'is required');
+
 /** Stands in for a key that nothing declares, such as a Kafka client's. @param {string} key @returns {Option} */
 export function undeclared(key) {
   const type = /password|secret|token|jaas|credential|user\.info/i.test(key) ? 'PASSWORD' : 'STRING';
@@ -27,7 +30,7 @@ export function field(option, value, faults, { edit, commit, fixed }) {
   return h('div.field', { key: option.key },
     h('label', { for: id }, option.key, option.required && h('span.required', {}, 'required')),
     control(option, shared),
-    h('div.about', { id: `${id}-about` }, faults.map((fault) => h('p.fault', {}, sentence(fault))), option.doc && h('p.muted', {}, docView(option.doc))));
+    h('div.about', { id: `${id}-about` }, faults.map((fault) => h('p.fault', {}, sentence(brief(fault)))), option.doc && h('p.muted', {}, docView(option.doc))));
 }
 
 /** @param {Option} option @param {import('../dom.js').Attributes & {id: string, value: string}} shared */

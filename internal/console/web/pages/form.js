@@ -5,7 +5,7 @@ import { href, matches, plural, sentence, shortClass } from '../format.js';
 import { refresh } from '../live.js';
 import { Folds, glimpse } from '../records.js';
 import { button, failure, heading, input, Listing, loading, notice, panel, toast } from '../widgets.js';
-import { field, parseConfig, undeclared } from './fields.js';
+import { brief, field, parseConfig, undeclared } from './fields.js';
 
 /** @import {Config, Option, Page, Preview, Visit} from '../types.js' */
 
@@ -22,6 +22,12 @@ export function editPage(visit) {
   const form = new Remote(visit, async (signal) => new Form(visit, await json(`${connectorPath(visit.subject)}/config`, { signal }), visit.subject));
   form.load();
   return () => form.value?.view() ?? (failure('The config cannot be read', form.error) || loading());
+}
+
+/** Puts a group such as "Transforms: mask" right after "Transforms". @param {Option[]} options */
+function groupsOf(options) {
+  const families = Map.groupBy(options, (option) => option.group.split(':')[0]);
+  return [...Map.groupBy([...families.values()].flat(), (option) => option.group)];
 }
 
 class Form {
@@ -113,7 +119,8 @@ class Form {
     return [
       heading(this.existing ? `Edit ${this.existing}` : 'New connector', shortClass(this.config[classKey] ?? ''),
         !asJSON && this.listing.box('Find an option'),
-        h('div.tabs', {}, button('Form', () => this.#switchView(false), { pressed: !asJSON }), button('JSON', () => this.#switchView(true), { pressed: asJSON }))),
+        h('div.tabs', {}, button('Form', () => this.#switchView(false), { pressed: !asJSON }), button('JSON', () => this.#switchView(true), { pressed: asJSON })),
+        h('a.button', { href: href('connectors', this.existing) }, 'Cancel')),
       h('div.editor', {}, h('div.stack', {}, asJSON ? this.#sourceView() : this.#fieldsView()), h('aside.stack', {}, this.#sideView())),
     ];
   }
@@ -141,11 +148,15 @@ class Form {
 
     // A transform's options stay under the list that names it.
     const isMain = (/** @type {Option} */ { key, required, important }) => this.given.has(key) || ((required || important) && !/^(transforms|predicates|\w+\.converter)\b/.test(key));
+    // After the name comes the group with the most to fill in, which is the connection's.
+    const required = Map.groupBy(options.filter((option) => option.required), (option) => option.group);
+    const weight = (/** @type {Option} */ { key, group }) => (key === 'name' ? options.length : required.get(group)?.length ?? 0);
     return [
-      panel('Main options', options.filter(isMain).map(view)),
-      h('div.panel.groups', {}, [...Map.groupBy(options.filter((option) => !isMain(option)), (option) => option.group)].map(([group, members]) => {
+      panel('Main options', options.filter(isMain).sort((a, b) => weight(b) - weight(a)).map(view)),
+      h('div.panel.groups', {}, groupsOf(options.filter((option) => !isMain(option))).map(([group, members]) => {
+        const open = members.some((option) => faults.has(option.key) || (option.required && !this.config[option.key]));
         const set = members.filter((option) => this.config[option.key]).length;
-        return h('details.group', { key: group, open: members.some((option) => faults.has(option.key)) },
+        return h('details.group', { key: group, open, 'data-unfold': open },
           h('summary', {}, group, h('span.muted', {}, plural(members.length, 'option'), set > 0 && `, ${set} set`)), members.map(view));
       })),
       this.#addView(),
@@ -163,7 +174,7 @@ class Form {
     };
     return h('form.actions', { onsubmit },
       input({
-        value: this.newKey, size: 44, 'aria-label': 'The key of another option', placeholder: 'Another key, such as producer.override.linger.ms',
+        value: this.newKey, size: 38, 'aria-label': 'The key of another option', placeholder: 'Another key, such as producer.override.linger.ms',
         oninput: (/** @type {Event} */ event) => (this.newKey = valueOf(event)),
       }),
       h('button.button', {}, 'Add'));
@@ -178,8 +189,7 @@ class Form {
         h('div.actions', {},
           button(save, async () => (await this.#validate()) && this.saving.load(), { look: 'primary', busy }),
           button('Validate', () => this.#validate(), { busy }),
-          button('Preview', async () => (await this.#validate('name')) && this.preview.load(), { busy }),
-          h('a.button.quiet', { href: href('connectors', this.existing) }, 'Cancel')),
+          button('Preview', async () => (await this.#validate('name')) && this.preview.load(), { busy })),
         h('p.muted', {}, 'Validate connects and checks. Preview shows the first records after the transforms. Neither changes anything.',
           this.existing && ' A masked secret keeps its value.')),
       (this.faults.busy || this.preview.busy) && h('p.loading', { role: 'status' }, this.faults.busy ? 'Checking…' : 'Reading…'),
@@ -188,9 +198,9 @@ class Form {
       failure('There is no preview', this.preview.error),
       faults && (faults.length === 0 ? notice('good', 'No faults found') : h('div.notice.bad', { role: 'alert' },
         h('strong', {}, `${plural(faults.length, 'option')} to mend`),
-        faults.map(([key, messages]) => h('p.reason', {}, h('code', {}, key), ' ', messages.join('; '))),
+        faults.map(([key, messages]) => h('p.reason', {}, h('code', {}, key), ' ', messages.map(brief).join('; '))),
         // A database may be down for now, and the worker still refuses a config that it cannot read.
-        button(`${save} anyway`, () => this.saving.load(), { busy }))),
+        !faults.some(([, messages]) => messages.map(brief).includes('is required')) && button(`${save} anyway`, () => this.saving.load(), { busy }))),
       this.preview.value && this.#previewView(this.preview.value),
     ];
   }

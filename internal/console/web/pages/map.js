@@ -1,8 +1,8 @@
 import { find, h, svg } from '../dom.js';
 import { count, href, matches, plural, rate, sentence } from '../format.js';
 import { layOut } from '../graph.js';
-import { isUnwell, live, rateOf, tasksElsewhere, total } from '../live.js';
-import { actorHref, badge, empty, heading, lagText, Listing, rateText, sinceText, stat } from '../widgets.js';
+import { isShared, isUnwell, live, rateOf, total } from '../live.js';
+import { actorHref, badge, empty, heading, lagText, lettersNote, Listing, rateText, sinceText, stat } from '../widgets.js';
 
 /** @import {Box, Edge} from '../graph.js' */
 /** @import {Actor, Page} from '../types.js' */
@@ -21,7 +21,7 @@ export function mapPage(visit) {
     }
     const found = search(actors, listing.text);
     return [
-      heading('Map', null, listing.box('Find a connector or topic'), add),
+      heading('Map', null, listing.box('Find on the map'), add),
       totals(actors),
       reasons(actors.filter(isUnwell)),
       h('div.panel', {},
@@ -57,7 +57,7 @@ function totals(actors) {
   const of = (/** @type {string} */ kind) => actors.filter((actor) => actor.kind === kind);
   const sum = (/** @type {Actor[]} */ some, /** @type {(actor: Actor) => number} */ pick) => some.reduce((n, actor) => n + pick(actor), 0);
   const flow = (/** @type {Actor[]} */ some) => rate(some.some((actor) => rateOf(actor) !== undefined) ? sum(some, (actor) => rateOf(actor) ?? 0) : undefined);
-  const here = actors.some(tasksElsewhere) ? ', on this worker only' : '';
+  const here = actors.some(isShared) ? ', on this worker only' : '';
   const unwell = actors.filter(isUnwell).length;
   const running = actors.filter((actor) => actor.state === 'running').length;
   return h('div.stats.panel', {},
@@ -109,7 +109,7 @@ function actorView(actor, key, style) {
   return h(`a.node.${actor.kind}.is-${actor.state}`, { key, style, href: actorHref(actor), title: [actor.name, ...wiring].filter(Boolean).join('\n') },
     h('span.spread', {}, h('span.kind', {}, actor.kind), badge(actor.state)),
     h('b.clip', {}, actor.name),
-    h('span.spread.figures', {}, h('span.clip', {}, rateText(actor)), h('span', {}, copying ?? lagText(actor))));
+    h('span.spread.figures', {}, h('span.clip', {}, rateText(actor)), lettersNote(actor) || h('span', {}, copying ?? lagText(actor))));
 }
 
 /** @param {string[]} topics @param {string} key @param {string} style */

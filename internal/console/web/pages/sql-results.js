@@ -6,7 +6,8 @@ import { itemsOf, prettyJSON } from '../json.js';
 import { failure, notice, table } from '../widgets.js';
 
 /** @import {Config, Statement} from '../types.js' */
-/** @typedef {{name: string, type?: string, schema: {type: string}}} Column */
+/** @typedef {{type: string, fields?: Column[], memberSchema?: Schema, keySchema?: Schema, parameters?: Record<string, number>}} Schema */
+/** @typedef {{name: string, type?: string, schema: Schema}} Column */
 /**
  * @typedef {Record<string, unknown> & {
  *   warnings?: {message: string}[], message?: string, commandStatus?: {message: string}, sourceDescription?: {fields: Column[], statement: string},
@@ -79,7 +80,7 @@ export class Result {
     const rows = this.rows.map((row, i) => h('tr.mono', { key: first + i }, itemsOf(row).map((cell, j) => h(numeric[j] ? 'td.number' : 'td', {}, cellView(cell)))));
     // A query that does not end shows its newest rows on top, where they can be seen.
     if (/\bEMIT\s+CHANGES\b/i.test(this.statement.text)) rows.reverse();
-    return table(columnNames.map((name, j) => (numeric[j] ? '#' : '\u200b') + name), rows);
+    return table(columnNames.map((name, j) => (numeric[j] ? '#' : ' ') + name), rows);
   }
 }
 
@@ -90,6 +91,13 @@ function cellView(cell) {
   return text.length > maxCell ? `${text.slice(0, maxCell)}…` : text;
 }
 
+/** @param {Schema} schema @returns {string} */
+function typeText({ type, fields, memberSchema, keySchema, parameters }) {
+  if (fields) return `${type}<${fields.map((field) => `${field.name} ${typeText(field.schema)}`).join(', ')}>`;
+  if (memberSchema) return `${type}<${keySchema ? `${typeText(keySchema)}, ` : ''}${typeText(memberSchema)}>`;
+  return parameters ? `${type}(${parameters.precision}, ${parameters.scale})` : type;
+}
+
 /** @param {Entity} entity */
 function entityView(entity) {
   const { warnings = [], commandStatus, message = commandStatus?.message, sourceDescription: source } = entity;
@@ -97,7 +105,7 @@ function entityView(entity) {
   const list = members.find(([, value]) => Array.isArray(value))?.[1];
   let body;
   if (message) body = h('p.padded.message', {}, message);
-  else if (source) body = [listView(source.fields.map((column) => ({ column: column.name, type: column.schema.type, part: column.type ?? 'VALUE' }))), h('pre.code', {}, source.statement)];
+  else if (source) body = [listView(source.fields.map((column) => ({ column: column.name, type: typeText(column.schema), part: column.type ?? 'VALUE' }))), h('pre.code', {}, source.statement)];
   else if (Array.isArray(list)) body = listView(list);
   else body = prettyJSON(JSON.stringify(Object.fromEntries(members)));
   return h('div', {}, warnings.map((warning) => notice('warn', warning.message)), body);
