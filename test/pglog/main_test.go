@@ -5,6 +5,7 @@ package pglog_test
 
 import (
 	"context"
+	"flag"
 	"fmt"
 	"strings"
 	"sync"
@@ -29,6 +30,8 @@ var (
 )
 
 func TestMain(m *testing.M) {
+	// Most of these tests wait rather than work. The command line still wins.
+	_ = flag.Set("test.parallel", "6")
 	defer servers.Close()
 	m.Run()
 }

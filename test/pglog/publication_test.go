@@ -89,6 +89,22 @@ func TestConnectorsShareAPublication(t *testing.T) {
 	expect(t, run, "b", "r1")
 }
 
+func TestTableThatOthersPublishIsCopied(t *testing.T) {
+	t.Parallel()
+	db := open(t)
+	db.Fill("a", 1, true)
+	first := db.stop(db.start(nil))
+	db.Fill("b", 1, true)
+	db.Exec("ALTER PUBLICATION dbz_publication ADD TABLE b")
+	// A table that is published from its birth needs no copy.
+	db.Exec("CREATE TABLE c (id int PRIMARY KEY); ALTER PUBLICATION dbz_publication ADD TABLE c; INSERT INTO c VALUES (1)")
+	second := db.start(nil, first)
+	expect(t, second, "c", "c1")
+	expect(t, second, "b", "r1")
+	expect(t, second, "a", "")
+	expect(t, db.start(nil, db.stop(second)), "b", "")
+}
+
 func TestNewTableStreamsFromItsFirstRow(t *testing.T) {
 	t.Parallel()
 	db := open(t)
@@ -167,7 +183,7 @@ func TestCheckGivesTheStatements(t *testing.T) {
 
 	contains(t, db.check(rig.Props{"database.password": "wrong"}), "refused the login", "database.password")
 	contains(t, db.check(rig.Props{"signal.data.collection": "shop.signals"}), `CREATE TABLE "shop"."signals"`)
-	contains(t, db.check(rig.Props{"column.mask.with.3.chars": "shop.a.id"}), "is not text and would show")
+	contains(t, db.check(rig.Props{"column.mask.with.3.chars": "shop.a.id"}), "is in the key and is not text")
 	db.Exec("CREATE UNLOGGED TABLE shop.b (id int PRIMARY KEY)")
 	contains(t, db.check(nil), `ALTER TABLE "shop"."b" SET LOGGED;`)
 }

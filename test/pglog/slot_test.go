@@ -61,11 +61,11 @@ func TestSlotWaitsForStoredOffsets(t *testing.T) {
 		}
 	}
 	// The stream is held up for longer than the server would wait for a silent reader.
-	run := db.Start(t, rig.Props{"driver.options": "-c wal_sender_timeout=3s"}, host)
+	run := db.Start(t, rig.Props{"driver.options": "-c wal_sender_timeout=10s"}, host)
 	logcapture.AwaitLog(run, "Streaming from", 1)
 	db.Exec("INSERT INTO a VALUES (1, 0)")
 	end := db.text("pg_current_wal_lsn()")
-	db.await("SELECT reply_time > backend_start + '4s' FROM pg_stat_replication JOIN pg_replication_slots ON pid = active_pid WHERE slot_name = current_database()")
+	db.await("SELECT reply_time > backend_start + '11s' FROM pg_stat_replication JOIN pg_replication_slots ON pid = active_pid WHERE slot_name = current_database()")
 	if db.text(db.ofSlot("confirmed_flush_lsn < '"+end+"'")) != "true" {
 		t.Error("the slot was told of a change that is not stored")
 	}

@@ -34,10 +34,11 @@ const (
 	// ownKey holds, in ownFormat, what Java's members cannot: the last commit, and the part of the open transaction.
 	ownKey    = "millrace_position"
 	ownFormat = "1:%d:%d:%d:%d:%t"
+	entryKey  = "millrace_publication_entry"
 )
 
 func offsetKeys() []string {
-	return []string{lsnKey, processedKey, commitKey, eventsKey, xidKey, timeKey, typeKey, ownKey, "xmin", "last_snapshot_record"}
+	return []string{lsnKey, processedKey, commitKey, eventsKey, xidKey, timeKey, typeKey, ownKey, entryKey, "xmin", "last_snapshot_record"}
 }
 
 // position is how far the log has been emitted.
@@ -54,6 +55,8 @@ type position struct {
 	micros int64
 	// furthest is the greatest LSN of a stored offset.
 	furthest lsn
+	// entry is the newest of the publication's entries that has been dealt with, or 0 if that is not known.
+	entry uint32
 }
 
 // part is the start of a transaction. Within one, LSNs never fall, but the rows of a COPY share theirs.
@@ -80,6 +83,7 @@ func (p position) offset() []data.Value {
 		data.String(lsnKey), safe, data.String(processedKey), safe, data.String(commitKey), safe,
 		data.String(typeKey), data.String("COMMIT"), data.String(timeKey), data.Int64(p.micros),
 		data.String(ownKey), data.String(fmt.Sprintf(ownFormat, p.lastCommit, p.open.xid, p.open.last, p.open.changes, p.open.partly)),
+		data.String(entryKey), data.Int64(int64(p.entry)),
 	}
 }
 
@@ -96,6 +100,7 @@ func parseOffset(offset data.Value) (p position, err error) {
 	}
 	change, processed, commit := lsn(number(lsnKey)), lsn(number(processedKey)), lsn(number(commitKey))
 	p = position{safe: cmp.Or(commit, processed, change), lastCommit: cmp.Or(commit, processed), micros: number(timeKey), furthest: max(change, processed, commit)}
+	p.entry = uint32(number(entryKey))
 	kind, _ := offset.Get(typeKey)
 	if own, found := offset.Get(ownKey); found {
 		if _, err := fmt.Sscanf(own.Text(), ownFormat, &p.lastCommit, &p.open.xid, &p.open.last, &p.open.changes, &p.open.partly); err != nil {

@@ -191,7 +191,7 @@ func (s *source) declarePublication(o *plugin.Options) {
 		o.Fault(publicationKey, "must have 1 to %d bytes", longestName)
 	}
 	mode := o.Choice("publication.autocreate.mode", "", []string{"all_tables", "filtered", "no_tables", "disabled"},
-		"How to create a missing publication: for all tables, for the captured ones, empty, or not at all. Unless this is given, it lists the captured tables, and new ones join it.")
+		"How to create a missing publication: for all tables, for the captured ones, empty, or not at all. Unless this is given, it lists the captured tables, and new ones join it.", plugin.NoDefault)
 	s.autocreate, s.allTables = cmp.Or(mode, "all_tables"), mode == "all_tables"
 	s.viaRoot = o.Bool("publish.via.partition.root", false, "Whether a new publication sends a partition's changes as those of its partitioned table.")
 	s.identities = declareIdentities(o)

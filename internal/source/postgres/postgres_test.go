@@ -42,7 +42,7 @@ func TestOptions(t *testing.T) {
 }
 
 func TestOffsets(t *testing.T) {
-	ours := position{safe: 1 << 60, lastCommit: 7, open: part{xid: 1 << 31, last: 5, changes: 3, partly: true}, micros: 9, furthest: 1 << 60}
+	ours := position{safe: 1 << 60, lastCommit: 7, open: part{xid: 1 << 31, last: 5, changes: 3, partly: true}, micros: 9, furthest: 1 << 60, entry: 1 << 31}
 	if got, err := parseOffset(data.Map(ours.offset())); got != ours || err != nil {
 		t.Errorf("got %+v, %v", got, err)
 	}

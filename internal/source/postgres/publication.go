@@ -179,9 +179,15 @@ func (r *run) publish(ctx context.Context, f *findings, fresh bool) (plugin.Faul
 
 	var lacking []*tableInfo
 	for _, t := range f.captured {
-		if _, known := kept.Load(unpublishedKey(t.oid)); t.published && known {
+		// Someone else may have added it, as another connector of the same publication does.
+		unseen := t.joinedLate && r.at.entry != 0 && t.entry > r.at.entry
+		if _, known := kept.Load(unpublishedKey(t.oid)); t.published && (known || unseen) {
 			lacking = append(lacking, t)
 		}
+	}
+	r.at.entry = 1 // which is older than any
+	for _, t := range f.all {
+		r.at.entry = max(r.at.entry, t.entry)
 	}
 	for _, t := range p.left {
 		kept.Store(unpublishedKey(t.oid), true)
@@ -207,7 +213,23 @@ func (r *run) publish(ctx context.Context, f *findings, fresh bool) (plugin.Faul
 	for _, t := range lacking {
 		kept.Delete(unpublishedKey(t.oid))
 	}
-	return p.faults, r.execAll(ctx, slices.Concat(p.identities, p.statements))
+	if err := r.execAll(ctx, slices.Concat(p.identities, p.statements)); err != nil {
+		return nil, err
+	}
+	return p.faults, r.noteEntries(ctx, p.added)
+}
+
+// noteEntries keeps the tables that the connector has just added from counting as someone else's additions.
+func (r *run) noteEntries(ctx context.Context, added []*tableInfo) error {
+	if len(added) == 0 {
+		return nil
+	}
+	oids := make([]uint32, len(added))
+	for i, t := range added {
+		oids[i] = t.oid
+	}
+	const query = "SELECT e.oid FROM pg_publication_rel e JOIN pg_publication p ON p.oid = prpubid WHERE pubname = $1 AND prrelid = ANY($2) ORDER BY 1 DESC LIMIT 1"
+	return r.catalog.row(ctx, query, []any{r.publication, oids}, &r.at.entry)
 }
 
 // requestCopy stores the request before the publication changes, so that no crash forgets it.

@@ -155,7 +155,7 @@ func (e *export) close() {
 
 // takePosition makes the slot, or finds where to start in the one that exists.
 func (r *run) takePosition(ctx context.Context, slot slotInfo, published bool) error {
-	if r.at = (position{safe: slot.confirmed}); slot.exists && !slot.invalid && published && !r.capture.CopyPending() {
+	if r.at = (position{safe: slot.confirmed, entry: r.at.entry}); slot.exists && !slot.invalid && published && !r.capture.CopyPending() {
 		return nil
 	}
 	c, err := r.openReplication(ctx)

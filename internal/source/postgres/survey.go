@@ -23,6 +23,10 @@ type tableInfo struct {
 
 	owned, usable, readable, hidesRows bool
 	selected, published                bool
+	// entry is the OID of its place in the publication's list, if it has one. Later entries have greater ones.
+	// joinedLate says that the table is older than that, so that the log may lack some of its rows.
+	entry      uint32
+	joinedLate bool
 }
 
 // leaves returns the tables that hold its rows.
@@ -68,8 +72,10 @@ SELECT c.oid, n.nspname, c.relname, COALESCE(h.inhparent, 0), c.relkind = 'p', c
        c.relreplident = 'f' OR c.relreplident = 'd' AND k.indexrelid IS NOT NULL OR c.relreplident = 'i' AND i.indexrelid IS NOT NULL, k.indexrelid IS NOT NULL,
        pg_has_role(c.relowner, 'USAGE'), has_schema_privilege(n.oid, 'USAGE') IS TRUE, has_any_column_privilege(c.oid, 'SELECT') IS TRUE,
        c.relrowsecurity AND row_security_active(c.oid),
-       (n.nspname, c.relname) IN (SELECT schemaname, tablename FROM pg_publication_tables WHERE pubname = $1)
+       (n.nspname, c.relname) IN (SELECT schemaname, tablename FROM pg_publication_tables WHERE pubname = $1),
+       COALESCE(e.oid, 0), (e.xmin::text <> (SELECT xmin::text FROM pg_type WHERE oid = c.reltype)) IS TRUE
 FROM pg_class c JOIN pg_namespace n ON n.oid = c.relnamespace
+LEFT JOIN pg_publication_rel e ON e.prrelid = c.oid AND e.prpubid = (SELECT oid FROM pg_publication WHERE pubname = $1)
 LEFT JOIN pg_inherits h ON h.inhrelid = c.oid AND c.relispartition
 LEFT JOIN pg_index k ON k.indrelid = c.oid AND k.indisprimary AND k.indimmediate
 LEFT JOIN pg_index i ON i.indrelid = c.oid AND i.indisreplident LEFT JOIN pg_class ic ON ic.oid = i.indexrelid
@@ -91,7 +97,7 @@ func (s *source) survey(ctx context.Context, c *session) (*findings, error) {
 	byOID, parents := map[uint32]*tableInfo{}, map[uint32]uint32{}
 	targets := []any{
 		&t.oid, &t.Namespace, &t.Name, &parent, &t.partitioned, &t.unlogged, &t.identity, &t.identified, &t.hasKey,
-		&t.owned, &t.usable, &t.readable, &t.hidesRows, &t.published,
+		&t.owned, &t.usable, &t.readable, &t.hidesRows, &t.published, &t.entry, &t.joinedLate,
 	}
 	err := c.each(ctx, tablesQuery, []any{s.publication}, targets, func() {
 		table := t
