@@ -43,6 +43,8 @@ func scenarios() map[string]func(*bench) scenario {
 		"sql-filter":        sqlFilter,
 		"sql-project":       sqlProject,
 		"avro":              avro,
+		"exactly-once":      exactlyOnce,
+		"exactly-once-java": exactlyOnceJava,
 	}
 }
 
