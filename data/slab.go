@@ -40,6 +40,11 @@ func (s *Slab) Values(n int) []Value {
 	return carve(&s.values, &s.valueBlock, maxValueBlock, n)
 }
 
+// Clone returns a copy of values, with room to append so many more.
+func (s *Slab) Clone(values []Value, more int) []Value {
+	return append(s.Values(len(values) + more)[:0], values...)
+}
+
 // Bytes returns n zero bytes to fill in.
 func (s *Slab) Bytes(n int) []byte {
 	if s == nil {

@@ -54,7 +54,7 @@ func (r *eventRouter) expand(schema *data.Schema, row data.Value, slab *data.Sla
 		})
 		return schema, row, nil
 	}
-	fields := append(slab.Values(len(row.Items()))[:0], row.Items()...)
+	fields := slab.Clone(row.Items(), 0)
 	fields[at] = payload
 	schema, err = r.events.Get(expandedEvent{schema, payloadSchema}, func(k expandedEvent) (*data.Schema, error) {
 		spec := k.event.Spec()

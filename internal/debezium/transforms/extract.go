@@ -103,7 +103,7 @@ func (x *extractor) flatten(event *data.Record, schema *data.Schema, row data.Va
 	if err != nil || len(plan.schema.Fields()) == len(schema.Fields()) {
 		return plan.schema, row, err
 	}
-	fields := append(slab.Values(len(plan.schema.Fields()))[:0], row.Items()...)
+	fields := slab.Clone(row.Items(), len(plan.schema.Fields())-len(schema.Fields()))
 	for i := 0; x.fillDefaults && i < len(fields); i++ {
 		if fields[i].IsNull() {
 			fields[i] = schema.Item(i).Default()

@@ -94,7 +94,7 @@ func (r *tableRouter) Apply(out []data.Record, rec *data.Record, slab *data.Slab
 			return out, err
 		}
 		if fields := rec.Key.Items(); r.originField != "" {
-			next.Key = data.Struct(append(append(slab.Values(len(fields) + 1)[:0], fields...), data.String(to.origin)))
+			next.Key = data.Struct(append(slab.Clone(fields, 1), data.String(to.origin)))
 		}
 	}
 	if !rec.Value.IsNull() && unwrap.IsEnvelope(rec.ValueSchema) {
