@@ -73,12 +73,35 @@ type Row struct {
 	Bad error
 }
 
+// Begin starts the next row in values, which are all null.
+func (r *Row) Begin(values []data.Value) { r.Values, r.Size, r.Bad = values, 0, nil }
+
+// Put takes what decoding a column gave, which for NULL is the zero value.
+func (r *Row) Put(i int, f *ResultField, v data.Value, err error) {
+	switch {
+	case err == nil && !v.IsNull():
+		r.Values[i] = v
+		r.Size += max(8, len(v.Bytes()))
+	case r.Bad != nil:
+	case err != nil:
+		r.Bad = f.Refuse(err)
+	default:
+		r.Bad = f.Null()
+	}
+}
+
 // Writers finds the transactions that could still commit a row below a key that is already visible.
 type Writers interface {
 	// Guarantee says in a sentence which rows that commit late are sure to be read.
 	Guarantee() string
 	// Barrier notes those that are open now. The range is what will be read once they have ended.
 	Barrier(ctx context.Context, r *Range) (Barrier, error)
+}
+
+// Fallible is a Writers that may be unable to see some of them.
+type Fallible interface {
+	// Gap says why a row can be missed and what to do about it, or nothing if none can.
+	Gap() string
 }
 
 // Barrier names one of the noted transactions that is still open, or returns "" once all have ended.

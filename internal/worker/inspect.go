@@ -62,7 +62,9 @@ func (i Inspector) Inspect(ctx context.Context, raw map[string]string, how Inspe
 	}
 	connect := how.Connect && len(f.Faults) == 0
 	if connect {
-		f.Faults = c.check(ctx)
+		if f.Faults = c.check(ctx); len(f.Faults) == 0 {
+			f.Notices = slices.Concat(f.Notices, c.advise(ctx))
+		}
 	}
 	var err error
 	switch {
@@ -84,6 +86,18 @@ func (i Inspector) Inspect(ctx context.Context, raw map[string]string, how Inspe
 		f.Faults.Add("offsets", "%v", c.reading.Redactor.Error(err))
 	}
 	return f
+}
+
+func (c *connector) advise(ctx context.Context) plugin.Faults {
+	adviser, advises := c.spec.Source.(interface {
+		Advise(context.Context) plugin.Faults
+	})
+	if !advises {
+		return nil
+	}
+	ctx, cancel := context.WithTimeout(ctx, checkTimeout)
+	defer cancel()
+	return c.reading.Redactor.Faults(adviser.Advise(ctx))
 }
 
 func (c *connector) inspectPositions(ctx context.Context, load StoredPositions, f *Findings) error {

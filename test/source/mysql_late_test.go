@@ -3,6 +3,7 @@
 package source_test
 
 import (
+	"context"
 	"fmt"
 	"math/rand/v2"
 	"strings"
@@ -12,6 +13,7 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"github.com/millrace-cdc/millrace/internal/source/jdbc/jdbctest"
+	"github.com/millrace-cdc/millrace/plugin"
 	"github.com/millrace-cdc/millrace/plugin/plugintest"
 	"github.com/millrace-cdc/millrace/test/rig"
 )
@@ -20,11 +22,13 @@ const (
 	autoTable = `CREATE TABLE t (id int AUTO_INCREMENT PRIMARY KEY, at timestamp(6) NOT NULL DEFAULT now(6), whole datetime NOT NULL DEFAULT now(), KEY (at));
 		CREATE VIEW v AS SELECT DISTINCT * FROM t;`
 	addRow = "INSERT INTO t () VALUES ();"
+
+	uncommittedRows = "uncommitted rows"
 )
 
 // eachBarrier runs a test with and without sight of the metadata locks, and names the blocker that each reports.
 func eachBarrier(t *testing.T, test func(t *testing.T, db mysqlDatabase, blocker string)) {
-	for seesLocks, blocker := range map[lockSight]string{true: "the transaction of thread", false: "uncommitted rows"} {
+	for seesLocks, blocker := range map[lockSight]string{true: "the transaction of thread", false: uncommittedRows} {
 		t.Run(fmt.Sprint("sees locks ", seesLocks), func(t *testing.T) {
 			db := newMySQL(t, seesLocks)
 			if !seesLocks { // with sight, a query would wait for the other tests' writers
@@ -81,25 +85,64 @@ func TestMySQLLateCommit(t *testing.T) {
 
 // A statement takes its stamp when it begins, and may then wait for a lock for any time before it writes.
 func TestMySQLStatementThatWritesLate(t *testing.T) {
-	db := newMySQL(t, true)
+	eachBarrier(t, func(t *testing.T, db mysqlDatabase, blocker string) {
+		if blocker == uncommittedRows {
+			blocker = "GRANT SELECT ON performance_schema.metadata_locks TO `" + db.my.Name + "`@`%`"
+		}
+		query := config{"query": "SELECT * FROM `t`", "topic.prefix": "q", "mode": "timestamp", "timestamp.column.name": "at"}
+		runs := []*plugintest.Run{db.Start(inMode("timestamp")), db.Start(query)}
+		for _, run := range runs {
+			jdbctest.Expect(t, run, 1)
+		}
+		gate := db.my.Name
+		db.Exec("DO GET_LOCK('" + gate + "', 0)")
+		var slow errgroup.Group
+		slow.Go(func() error {
+			_, err := db.my.Open(t).Exec("INSERT INTO t (id) VALUES (1 + GET_LOCK(?, 600))", gate)
+			return err
+		})
+		runs[0].Await("the statement to begin", func() bool {
+			return len(db.column("SELECT id FROM information_schema.processlist WHERE db = database() AND state = 'User lock'")) > 0
+		})
+		db.Exec("INSERT INTO t (id) VALUES (3)")
+		for _, run := range runs {
+			awaitBlocker(run, blocker)
+		}
+		db.Exec("DO RELEASE_LOCK('" + gate + "')")
+		rig.Must(t, slow.Wait())
+		for _, run := range runs {
+			jdbctest.Expect(t, run, 1, 2, 3)
+		}
+	})
+}
+
+func TestMySQLSaysWhereARowCanBeMissed(t *testing.T) {
+	db := newMySQL(t, false)
 	db.Exec(autoTable + addRow)
-	run := db.Start(inMode("timestamp"))
-	jdbctest.Expect(t, run, 1)
-	gate := db.my.Name
-	db.Exec("DO GET_LOCK('" + gate + "', 0)")
-	var slow errgroup.Group
-	slow.Go(func() error {
-		_, err := db.my.Open(t).Exec("INSERT INTO t (id) VALUES (1 + GET_LOCK(?, 600))", gate)
-		return err
-	})
-	run.Await("the statement to begin", func() bool {
-		return len(db.column("SELECT id FROM information_schema.processlist WHERE db = database() AND state = 'User lock'")) > 0
-	})
-	db.Exec("INSERT INTO t (id) VALUES (3)")
-	awaitBlocker(run, "the transaction of thread")
-	db.Exec("DO RELEASE_LOCK('" + gate + "')")
-	rig.Must(t, slow.Wait())
-	jdbctest.Expect(t, run, 1, 2, 3)
+	expect := func(words string, options config) {
+		t.Helper()
+		advice := db.Source(options).(interface {
+			Advise(context.Context) plugin.Faults
+		}).Advise(t.Context())
+		if (len(advice) > 0) != (words != "") || !strings.Contains(advice.Error(), words) {
+			t.Errorf("%v: the advice is %q, want %q", options, advice.Error(), words)
+		}
+		run := db.Start(options)
+		jdbctest.Expect(t, run, 1)
+		run.Await("the status", func() bool {
+			return (run.WaitingFor() != "") == (words != "") && strings.Contains(run.WaitingFor(), words)
+		})
+	}
+	const grant = "GRANT SELECT ON performance_schema.metadata_locks"
+	expect("", nil)
+	expect("", config{"query": "SELECT id, 1 AS version FROM " + db.my.Name + ".t", "topic.prefix": "q"})
+	expect(grant, config{"query": "SELECT t.id FROM t JOIN v ON true", "topic.prefix": "q"})
+	expect(grant, config{"table.types": "VIEW"})
+	expect("", config{"table.types": "VIEW", "mode": "timestamp", "timestamp.column.name": "at", "timestamp.delay.interval.ms": "1"})
+
+	db.Exec("SET GLOBAL read_only = ON")
+	defer db.Exec("SET GLOBAL read_only = OFF")
+	expect("a replica", nil)
 }
 
 func TestMySQLIDsWithoutAGapGoOn(t *testing.T) {

@@ -13,6 +13,21 @@ import (
 
 // Check implements plugin.Source.
 func (s *source) Check(ctx context.Context) (plugin.Faults, error) {
+	return s.survey(ctx, func(shape) {})
+}
+
+// Advise gives the worker's inspection what is worth knowing of a config that has no fault.
+func (s *source) Advise(ctx context.Context) (notices plugin.Faults) {
+	_, _ = s.survey(ctx, func(sh shape) {
+		if notice := (plugin.Fault{Key: sqldb.URLKey, Message: sh.gap}); sh.gap != "" && !slices.Contains(notices, notice) {
+			notices = append(notices, notice)
+		}
+	})
+	return notices
+}
+
+// survey finds the config's faults, and calls sound for each relation that has none.
+func (s *source) survey(ctx context.Context, sound func(shape)) (plugin.Faults, error) {
 	var faults plugin.Faults
 	// note makes a fault of an error, unless it only shows that the database is away.
 	note := func(key string, err error, fix string) error {
@@ -43,14 +58,17 @@ func (s *source) Check(ctx context.Context) (plugin.Faults, error) {
 		key, faults = cmp.Or(s.tables.key, whitelistKey), s.tables.missing(conn, all)
 	}
 	for _, r := range s.relations(tables) {
-		if _, err := s.inspect(ctx, conn, r); err != nil {
-			fix := ""
-			if errors.Is(err, sqldb.ErrDenied) && r.Query == "" {
-				fix = fmt.Sprintf(": run GRANT SELECT ON %s, or leave the table out", r.Table.Quoted())
-			}
-			if err := note(key, s.explain(r, err), fix); err != nil {
-				return nil, err
-			}
+		sh, err := s.inspect(ctx, conn, r)
+		if err == nil {
+			sound(sh)
+			continue
+		}
+		fix := ""
+		if errors.Is(err, sqldb.ErrDenied) && r.Query == "" {
+			fix = fmt.Sprintf(": run GRANT SELECT ON %s, or leave the table out", r.Table.Quoted())
+		}
+		if err := note(key, s.explain(r, err), fix); err != nil {
+			return nil, err
 		}
 	}
 	return faults, nil

@@ -106,6 +106,8 @@ type shape struct {
 	keys sqldb.Keys
 	// writers is nil in bulk mode.
 	writers sqldb.Writers
+	// gap warns that rows can be missed, and is empty if they cannot.
+	gap string
 	// distinctIDs says that an id that was read will not be given to another row.
 	distinctIDs bool
 	// primaryKey tells a table's rows apart in mode timestamp.
@@ -151,6 +153,10 @@ func (s *source) inspect(ctx context.Context, conn sqldb.Conn, r sqldb.Relation)
 		}
 	}
 	sh.writers, err = conn.Writers(ctx, r, sh.keys)
+	// With a delay, the user has said how late a row can be.
+	if w, fallible := sh.writers.(sqldb.Fallible); fallible && w.Gap() != "" && (!s.stamped || s.delay <= 0) {
+		sh.gap = "a row that commits late can be missed, since " + w.Gap()
+	}
 	return sh, err
 }
 

@@ -106,6 +106,9 @@ func (p *poller) refresh(ctx context.Context) error {
 	case sh.writers != nil && (p.writers == nil || p.writers.Guarantee() != sh.writers.Guarantee()):
 		log.Info("polling for rows", "guarantee", sh.writers.Guarantee())
 	}
+	if sh.gap != "" && sh.gap != p.gap {
+		log.Warn(sh.gap)
+	}
 	if sh.skipsNulls && !p.skipsNulls {
 		log.Warn("rows whose id or stamp is NULL are left out, as validate.non.null=false allows")
 	}

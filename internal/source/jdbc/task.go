@@ -78,6 +78,9 @@ func (t *task) loop(ctx context.Context) error {
 			if p.waiting != "" {
 				reasons = append(reasons, label(p.relation)+": "+p.waiting)
 			}
+			if p.gap != "" && !slices.Contains(reasons, p.gap) {
+				reasons = append(reasons, p.gap)
+			}
 		}
 		t.show(strings.Join(reasons, "; "))
 	}

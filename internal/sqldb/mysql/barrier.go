@@ -5,6 +5,7 @@ import (
 	"errors"
 	"maps"
 	"slices"
+	"strings"
 
 	wire "github.com/go-mysql-org/go-mysql/mysql"
 
@@ -12,9 +13,9 @@ import (
 	"github.com/millrace-cdc/millrace/plugin"
 )
 
-// Writers implements sqldb.Reader. It is exact if the user may see the server's metadata locks.
+// Writers implements sqldb.Reader. It waits least if the user may see the server's metadata locks.
 func (c *conn) Writers(ctx context.Context, r sqldb.Relation, keys sqldb.Keys) (sqldb.Writers, error) {
-	rows, err := c.query(ctx, "SELECT @@read_only IN ('1', 'ON')")
+	rows, err := c.query(ctx, "SELECT CONCAT(@@read_only) NOT IN ('0', 'OFF'), CURRENT_USER()")
 	if err != nil {
 		return nil, err
 	}
@@ -22,10 +23,11 @@ func (c *conn) Writers(ctx context.Context, r sqldb.Relation, keys sqldb.Keys) (
 	if keys.Stamped() {
 		promise = "no row is missed whose stamp its own statement took from the database's clock"
 	}
-	if rows[0].bool(0) {
-		promise = "this is a replica, where a row that commits late on the primary can be missed; of rows written here, " + promise
-	}
 	holders := &lockHolders{conn: c, promise: promise}
+	if rows[0].bool(0) {
+		holders.promise = "of the rows written on this server itself, " + promise
+		holders.gap = "a replica does not show its primary's writers: read the primary or the binary log, or use a timestamp mode with timestamp.delay.interval.ms"
+	}
 	if r.Query == "" {
 		t, err := c.describe(ctx, r.Table)
 		if err != nil {
@@ -38,16 +40,24 @@ func (c *conn) Writers(ctx context.Context, r sqldb.Relation, keys sqldb.Keys) (
 	switch _, err := holders.open(ctx); {
 	case err == nil || plugin.ClassOf(err, plugin.ClassFatal) == plugin.ClassOutage:
 		return holders, err
+	case errors.Is(err, errLocksUnseen):
+		return holders.blind(ctx, r, "turn on performance_schema and its instrument wait/lock/metadata/sql/mdl")
 	default:
-		return &rowProbe{conn: c, promise: promise, locking: holders.table.Name != ""}, nil
+		return holders.blind(ctx, r, "run GRANT SELECT ON performance_schema.metadata_locks TO "+quoteAccount(rows[0][1]))
 	}
+}
+
+// quoteAccount takes user@host.
+func quoteAccount(account string) string {
+	at := strings.LastIndexByte(account, '@')
+	return backquote(account[:max(at, 0)]) + "@" + backquote(account[at+1:])
 }
 
 // lockHolders relies on a statement locking a table's metadata before it draws an id, and just after it
 // reads the clock. The lock is released only after the commit is visible.
 type lockHolders struct {
-	conn    *conn
-	promise string
+	conn         *conn
+	promise, gap string
 	// table is empty if the tables behind the relation are not known.
 	table sqldb.TableID
 }
@@ -67,6 +77,9 @@ func (h *lockHolders) Guarantee() string {
 	}
 	return h.promise + "; reads wait for the table's earlier writers"
 }
+
+// Gap implements sqldb.Fallible.
+func (h *lockHolders) Gap() string { return h.gap }
 
 // lock is a writer's metadata lock.
 type lock struct {

@@ -4,16 +4,18 @@ import (
 	"cmp"
 	"context"
 	"fmt"
+	"slices"
 	"strings"
 	"time"
 
 	wire "github.com/go-mysql-org/go-mysql/mysql"
 
 	"github.com/millrace-cdc/millrace/internal/sqldb"
+	"github.com/millrace-cdc/millrace/plugin"
 )
 
 const (
-	// settling is how long a statement is given between drawing a key and writing its row.
+	// settling is how long a statement is given between taking its key and showing itself.
 	settling = time.Second
 	// digestBuckets is how many parts of a range can be cleared apart from each other.
 	digestBuckets = 4096
@@ -21,28 +23,71 @@ const (
 	uncommittedRows = "a transaction with uncommitted rows"
 )
 
-// rowProbe is the barrier for a user who may only select. It cannot see
-// writers, so it lets them write, and then looks for their rows in the range.
+// rowProbe is the barrier for a user who may only select. It cannot see transactions,
+// so it lets the running statements end, and then looks for uncommitted rows in the range.
 type rowProbe struct {
-	conn    *conn
-	promise string
+	conn         *conn
+	promise, gap string
+	// remedy is what would show the server's locks.
+	remedy string
+	// tables are those whose statements can be waited for, and all says that the relation has no others.
+	tables []sqldb.TableID
+	all    bool
 	// locking says that the relation is a table. Locks do not reach those behind a view or query.
 	locking bool
 }
 
+// blind returns what stands in for the holders when they cannot be seen.
+func (h *lockHolders) blind(ctx context.Context, r sqldb.Relation, remedy string) (_ sqldb.Writers, err error) {
+	p := &rowProbe{conn: h.conn, promise: h.promise, gap: h.gap, remedy: remedy, locking: h.table.Name != ""}
+	switch {
+	case p.locking:
+		p.tables, p.all = []sqldb.TableID{h.table}, true
+	case r.Query != "":
+		if p.tables, p.all, err = h.conn.tablesNamedIn(ctx, r.Query); err != nil {
+			return nil, err
+		}
+	}
+	// The relation has just been read, so a server that lists open tables lists one of these.
+	switch uses, err := h.conn.uses(ctx, p.tables); {
+	case plugin.ClassOf(err, plugin.ClassFatal) == plugin.ClassOutage:
+		return nil, err
+	case len(uses) == 0:
+		p.tables, p.all = nil, false
+	}
+	if !p.all && p.gap == "" {
+		p.gap = "a statement that takes over a second to write it cannot be seen, as behind a view: " + remedy
+	}
+	return p, nil
+}
+
 // Guarantee implements sqldb.Writers.
 func (p *rowProbe) Guarantee() string {
-	return p.promise + ", however late it commits, if that statement wrote it within a second; " +
-		"to lift that limit, grant SELECT on performance_schema.metadata_locks and let the server record them"
+	if p.all {
+		return p.promise + "; reads wait for a moment when no statement uses the table, and then for uncommitted rows"
+	}
+	return p.promise + ", however late it commits, if that statement wrote it within a second"
 }
+
+// Gap implements sqldb.Fallible.
+func (p *rowProbe) Gap() string { return p.gap }
 
 // Barrier implements sqldb.Writers.
 func (p *rowProbe) Barrier(_ context.Context, r *sqldb.Range) (sqldb.Barrier, error) {
-	due, blocker := time.Now().Add(settling), "any statement that is about to write"
-	cleared := map[string]bool{}
+	due, blocker := time.Now(), "any statement that is about to write"
+	if r.Stamped() || !p.all { // an id is drawn only with the table open
+		due = due.Add(settling)
+	}
+	busy, cleared := slices.Clone(p.tables), map[string]bool{}
 	return func(ctx context.Context) (_ string, err error) {
 		if time.Now().Before(due) {
 			return blocker, nil
+		}
+		if busy, err = p.conn.stillInUse(ctx, busy); err != nil {
+			return "", err
+		}
+		if len(busy) > 0 {
+			return fmt.Sprintf("the statements that use table %s (to wait only for earlier writers, %s)", busy[0], p.remedy), nil
 		}
 		began := time.Now()
 		var pending bool

@@ -27,13 +27,12 @@ const transactionsQuery = `SELECT inst_id || ':' || RAWTOHEX(xid), 'transaction 
 
 // Writers implements sqldb.Reader.
 func (c *conn) Writers(ctx context.Context, r sqldb.Relation, _ sqldb.Keys) (sqldb.Writers, error) {
-	const missed = "a row that commits late can be missed, since "
 	role, err := c.db.Row(ctx, `SELECT SYS_CONTEXT('USERENV', 'DATABASE_ROLE') FROM dual`)
 	if stddb.OnlyOutage(err) != nil {
 		return nil, err
 	}
 	if role.Text(0) == "PHYSICAL STANDBY" || role.Text(0) == "LOGICAL STANDBY" {
-		return stddb.Writers{Promise: missed + "a standby does not show its primary's writers: read the primary"}, nil
+		return stddb.Writers{Blind: "a standby does not show its primary's writers: read the primary"}, nil
 	}
 	if r.Query == "" {
 		layout, err := c.describeColumns(ctx, r.Table)
@@ -55,7 +54,7 @@ func (c *conn) Writers(ctx context.Context, r sqldb.Relation, _ sqldb.Keys) (sql
 	}
 	w := stddb.Writers{Promise: "no row is missed whose id or stamp its own transaction drew after its first write, on one instance or from an ORDER sequence; reads wait for the database's earlier writers"}
 	if w.Note, err = c.db.Listing(ctx, transactionsQuery); w.Note == nil {
-		w.Promise = missed + "its writers cannot be seen: grant SELECT on SYS.GV_$TRANSACTION, or read a table with EXECUTE on DBMS_UTILITY"
+		w.Promise, w.Blind = "", "its writers cannot be seen: grant SELECT on SYS.GV_$TRANSACTION, or read a table with EXECUTE on DBMS_UTILITY"
 	}
 	return w, err
 }

@@ -25,7 +25,6 @@ const ageing = time.Second
 
 // Writers implements sqldb.Reader.
 func (c *conn) Writers(ctx context.Context, r sqldb.Relation, keys sqldb.Keys) (sqldb.Writers, error) {
-	const missed = "a row that commits late can be missed, since "
 	table := &Table{Layout: sqldb.Layout{Table: &sqldb.Table{ID: sqldb.TableID{Catalog: c.database}, View: true}}}
 	var err error
 	if r.Query == "" {
@@ -38,9 +37,9 @@ func (c *conn) Writers(ctx context.Context, r sqldb.Relation, keys sqldb.Keys) (
 	case err != nil:
 		return nil, err
 	case row.Text(1) == "READ_ONLY":
-		return stddb.Writers{Promise: missed + "a read-only database does not show its primary's writers: read the primary"}, nil
+		return stddb.Writers{Blind: "a read-only database does not show its primary's writers: read the primary"}, nil
 	case row.Bool(2):
-		return stddb.Writers{Promise: missed + "the writers of a memory-optimized table take no locks"}, nil
+		return stddb.Writers{Blind: "the writers of a memory-optimized table take no locks"}, nil
 	}
 	c.lockable[r] = r.Query == ""
 
@@ -54,12 +53,13 @@ func (c *conn) Writers(ctx context.Context, r sqldb.Relation, keys sqldb.Keys) (
 	case listed.Note != nil || err != nil:
 		return listed, err
 	case c.babelfish:
-		return stddb.Writers{Promise: missed + "Babelfish neither lists locks nor takes them for a read"}, nil
+		return stddb.Writers{Blind: "Babelfish neither lists locks nor takes them for a read"}, nil
 	case r.Query != "" && c.versioned:
-		return stddb.Writers{Promise: missed + "the tables of a query are not known: grant VIEW SERVER STATE, or read a view"}, nil
+		return stddb.Writers{Blind: "the tables of a query are not known: grant VIEW SERVER STATE, or read a view"}, nil
 	default:
 		return stddb.Writers{
-			Promise: "no row is missed that was written within a second of drawing its id or stamp, however late it commits; VIEW SERVER STATE would lift that limit",
+			Promise: "no row is missed that was written within a second of drawing its id or stamp, however late it commits",
+			Blind:   "a statement that takes over a second to write it cannot be seen: run GRANT VIEW SERVER STATE for the login",
 			Note:    c.lockedRows,
 		}, nil
 	}

@@ -1,6 +1,7 @@
 package stddb
 
 import (
+	"cmp"
 	"context"
 	"slices"
 
@@ -10,13 +11,17 @@ import (
 
 // Writers implements sqldb.Writers.
 type Writers struct {
-	Promise string
+	// Promise is empty if there is none, and Blind, the reason for a gap, if there is no gap.
+	Promise, Blind string
 	// Note returns a barrier. Nil means that there is no way to see the writers.
 	Note func(ctx context.Context, r *sqldb.Range) (sqldb.Barrier, error)
 }
 
 // Guarantee implements sqldb.Writers.
-func (w Writers) Guarantee() string { return w.Promise }
+func (w Writers) Guarantee() string { return cmp.Or(w.Promise, "none, since "+w.Blind) }
+
+// Gap implements sqldb.Fallible.
+func (w Writers) Gap() string { return w.Blind }
 
 // Barrier implements sqldb.Writers.
 func (w Writers) Barrier(ctx context.Context, r *sqldb.Range) (sqldb.Barrier, error) {
