@@ -7,8 +7,12 @@ import (
 	"fmt"
 	"io"
 	"net/http"
+	"os"
+	"path/filepath"
+	"regexp"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/twmb/franz-go/pkg/kgo"
 
@@ -42,6 +46,20 @@ func (p *pipeline) produce(topic, format string, first, end int) {
 		records = append(records, &kgo.Record{Topic: topic, Partition: int32(n % 2), Value: fmt.Appendf(nil, format, n)})
 	}
 	rig.Must(p, p.producer.ProduceSync(p.Context(), records...).FirstErr())
+}
+
+func (p *pipeline) send(topic, value string) {
+	rig.Must(p, p.producer.ProduceSync(p.Context(), &kgo.Record{Topic: topic, Value: []byte(value)}).FirstErr())
+}
+
+func (p *pipeline) recreate(topic string, partitions int32) {
+	_, err := p.kafka.Admin.DeleteTopic(p.Context(), topic)
+	rig.Must(p, err)
+	rig.Eventually(p, "the topic to be made again", func() error {
+		_, err := p.kafka.Admin.CreateTopic(p.Context(), partitions, 1, nil, topic)
+		return err
+	})
+	p.producer = p.kafka.Client(p, kgo.RecordPartitioner(kgo.ManualPartitioner()))
 }
 
 func (p *pipeline) start() { p.worker = rig.StartMillraceWorker(p, p.config) }
@@ -107,13 +125,7 @@ func TestInsertsAreNeverDoubled(t *testing.T) {
 	}, 5)
 	again(func() { p.call(http.MethodDelete, "/offsets", "", "") }, rounds*each)
 	again(func() {
-		_, err := p.kafka.Admin.DeleteTopic(t.Context(), "once")
-		rig.Must(t, err)
-		rig.Eventually(t, "the topic to be made again", func() error {
-			_, err := p.kafka.Admin.CreateTopic(t.Context(), 2, 1, nil, "once")
-			return err
-		})
-		p.producer = p.kafka.Client(t, kgo.RecordPartitioner(kgo.ManualPartitioner()))
+		p.recreate("once", 2)
 		p.produce("once", `{"n":%d}`, 0, 10)
 	}, 10)
 }
@@ -136,4 +148,48 @@ func TestChildrenWaitForTheirParents(t *testing.T) {
 	p.start()
 	p.produce("parents", `{"id":%d}`, late, late+1)
 	p.await(fmt.Sprint("count(*) = ", rows, " FROM children"))
+}
+
+// The first child's parent comes later in its own partition, and the second's never.
+func TestChildrenThatWaitInVainAreReplayed(t *testing.T) {
+	p := newPipeline(t, "CREATE TABLE tree (id int PRIMARY KEY, parent int REFERENCES tree)",
+		rig.Props{"name": "tree", "topics": "tree", "insert.mode": "upsert", "pk.mode": "record_value", "pk.fields": "id"})
+	p.kafka.CreateTopic(t, "tree", 1)
+	for _, row := range []string{`{"id":1,"parent":3}`, `{"id":2,"parent":9}`, `{"id":3,"parent":null}`} {
+		p.send("tree", row)
+	}
+	p.start()
+	p.call(http.MethodGet, "/status", "", "millrace.foreign.key.timeout.ms")
+	p.call(http.MethodPatch, "/config", `{"millrace.foreign.key.timeout.ms":"100","errors.tolerance":"all","errors.deadletterqueue.topic.name":"tree-dead",
+		"errors.deadletterqueue.topic.replication.factor":"1"}`, "")
+	p.await("array_agg(id) = '{3}' IS TRUE FROM tree")
+	p.call(http.MethodPost, "/replay", "", "")
+	p.await("array_agg(id ORDER BY id) = '{1,3}' FROM tree")
+}
+
+// A user who may not create the table of offsets is told so, and can be given the one that the manual shows.
+func TestOffsetsTableOfAnAdministrator(t *testing.T) {
+	p := newPipeline(t, "CREATE TABLE parts (id int PRIMARY KEY, v text); CREATE ROLE loader LOGIN PASSWORD '"+rig.PostgresPassword+"'; GRANT ALL ON parts TO loader",
+		rig.Props{"name": "parts", "topics.regex": "parts?", "insert.mode": "upsert", "pk.mode": "record_value", "pk.fields": "id", "connection.user": "loader"})
+	const partial = `{"id":%d,"v":"__debezium_unavailable_value"}`
+	p.kafka.CreateTopic(t, "parts", 1)
+	p.send("parts", fmt.Sprintf(partial, 1))
+	p.start()
+	p.await("count(*) = 1 FROM parts")
+	time.Sleep(6 * time.Second) // time for a search for topics, which must not wipe the warning
+	p.call(http.MethodGet, "/status", "", "goes on without a table of offsets")
+
+	manual, err := os.ReadFile(filepath.Join(rig.Root(t), "docs", "jdbc-sink.md"))
+	rig.Must(t, err)
+	_, err = p.db.Exec(regexp.MustCompile("CREATE TABLE millrace_offsets[^`]*").FindString(string(manual)))
+	rig.Must(t, err)
+	p.call(http.MethodPost, "/tasks/0/restart", "", "")
+	p.send("parts", fmt.Sprintf(partial, 2))
+	p.await("max(last_offset) = 1 IS TRUE FROM millrace_offsets")
+
+	// The topic is made again under the running task, whose stored offset is beyond the new record's.
+	p.call(http.MethodPost, "/tasks/0/restart", "", "")
+	p.recreate("parts", 1)
+	p.send("parts", `{"id":3,"v":"new"}`)
+	p.await("count(*) = 3 FROM parts")
 }

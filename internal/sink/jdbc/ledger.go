@@ -150,7 +150,7 @@ func (l *ledger) appendSets(ctx context.Context, sets []sqldb.Set, fragile bool)
 	if err != nil && l.offsetsMode == offsetsAuto && !isOutage(err) {
 		l.unusable = true
 		warning := fmt.Sprintf("the sink goes on without a table of offsets, so rows that lack columns or change their key could be damaged "+
-			"by a repeat after a crash; mend this and restart the task, or set %s=never: %v", offsetsModeKey, err)
+			"by a repeat after a crash; let the user create or write the table that %s names and restart the task, or set %s=never: %v", offsetsKey, offsetsModeKey, err)
 		l.log.Warn(warning)
 		l.host.Waiting(warning)
 		return sets, nil

@@ -88,7 +88,7 @@ func (c *catalog) newColumns(fields []field, sampled func() map[string]*sample) 
 			if samples == nil {
 				samples = sampled()
 			}
-			f.schema = cmp.Or(samples[f.name].schema(), f.schema)
+			f.schema = cmp.Or(samples[f.name].schema(f.isKey() || slices.Contains(c.tickFields, f.name)), f.schema)
 		}
 		if !c.canWait(f) {
 			columns = append(columns, c.conversionOf(f, target{array: arrays}).Input)

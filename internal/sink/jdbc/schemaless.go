@@ -189,7 +189,8 @@ func (s *sample) add(v data.Value) {
 }
 
 // schema returns one whose column takes all the values, or nil if they were all null.
-func (s *sample) schema() *data.Schema {
+// JSON writes 10.0 as 10, so integers promise no more of the same, unless the field counts something.
+func (s *sample) schema(counts bool) *data.Schema {
 	if s == nil { // a plain key or value has no name in the record
 		return nil
 	}
@@ -206,7 +207,7 @@ func (s *sample) schema() *data.Schema {
 		return classObject.schema()
 	case len(seen) > 1:
 		return classString.schema()
-	case s.fractional: // a float would refuse long digits
+	case s.fractional, seen[0] == classNumber && !s.floats && !counts: // a float would refuse long digits
 		return schemaless(data.DecimalSpec(sqldb.UndeclaredScale))
 	case s.floats:
 		return schemaless(data.Spec{Type: data.TypeFloat64})

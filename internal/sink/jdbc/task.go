@@ -120,7 +120,8 @@ func (t *task) blame(r refusal, records int) error {
 	case r.record == unknown: // a deferred constraint
 		return plugin.BadRecord(r.error)
 	case errors.Is(r.error, sqldb.ErrForeignKey):
-		return plugin.Early(r.record, t.patience, fmt.Errorf("%w; write the other row, or limit the wait for it with %s", r.error, patienceKey))
+		return plugin.Early(r.record, t.patience, fmt.Errorf("%w; if no other partition will bring or remove the other row, do that by hand, "+
+			"or set %s with errors.tolerance=all and a dead-letter topic to replay later", r.error, patienceKey))
 	default:
 		return plugin.BadRecordAt(r.record, r.error)
 	}

@@ -88,7 +88,7 @@ func (t *Task) instanceID() string {
 // one: that would race with the source that knows how the topic should be.
 func (m *member) followTopics(ctx context.Context) error {
 	c := m.task.Connector
-	subscribed := map[string]bool{}
+	subscribed, shown := map[string]bool{}, ""
 	for delay := 20 * time.Millisecond; ; delay = min(delay*3/2, discoverEvery) {
 		var topics []string
 		err := Ask(ctx, m.client, func(ctx context.Context) (err error) {
@@ -106,13 +106,16 @@ func (m *member) followTopics(ctx context.Context) error {
 			}
 		}
 		missing := slices.DeleteFunc(slices.Clone(c.Topics), func(topic string) bool { return subscribed[topic] })
+		reason := ""
 		switch {
 		case len(missing) > 0:
-			m.task.Monitor.Waiting("no topic named " + strings.Join(missing, ", ") + " exists yet")
+			reason = "no topic named " + strings.Join(missing, ", ") + " exists yet"
 		case len(subscribed) == 0:
-			m.task.Monitor.Waiting("no topic matches topics.regex yet")
-		default:
-			m.task.Monitor.Waiting("")
+			reason = "no topic matches topics.regex yet"
+		}
+		if reason != shown { // the sink may have a reason of its own
+			shown = reason
+			m.task.Monitor.Waiting(reason)
 		}
 		if c.TopicPattern == nil && len(missing) == 0 {
 			<-ctx.Done()

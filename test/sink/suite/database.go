@@ -40,6 +40,8 @@ type Database struct {
 	NoInfinity, NoBooleans, NoAstralNames, CaseSensitiveTables bool
 	// NoEndOfDay says that a created column has no time 24:00, and ShortStrings that one holds 1 to 4000 bytes.
 	NoEndOfDay, ShortStrings bool
+	// OneNull says that a unique column holds NULL only once.
+	OneNull bool
 }
 
 // Fixture is a test's view of a database.

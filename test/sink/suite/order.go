@@ -25,10 +25,14 @@ func model(f Fixture) {
 	}
 	// Each pair of tables takes another way through the batch.
 	const columns = " PRIMARY KEY, a bigint, b bigint"
+	unique := " UNIQUE"
+	if f.OneNull {
+		unique = ", UNIQUE (b, id)"
+	}
 	for variant, tables := range [][2]string{
 		{"id bigint" + columns, "id numeric(9)" + columns},
 		{"id bigint" + columns, "id bigint" + columns + ", parent bigint, FOREIGN KEY (parent) REFERENCES m_right (id)"},
-		{"id " + f.IgnoresCase + columns, "id varchar(9)" + columns + " UNIQUE"},
+		{"id " + f.IgnoresCase + columns, "id varchar(9)" + columns + unique},
 	} {
 		for seed := range uint64(6) {
 			f.Exec("CREATE TABLE m_left ("+tables[0]+")", "CREATE TABLE m_right ("+tables[1]+")")

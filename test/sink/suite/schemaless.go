@@ -43,7 +43,13 @@ func inferredColumns(f Fixture) {
 		JSON("t", `{"id":1,"price":10,"late":null,"mixed":1,"later":null}`),
 		JSON("t", `{"id":2,"price":10.25,"late":5,"mixed":"x","later":null,"added":"a"}`))
 	f.Write(task, JSON("t", `{"id":1,"later":7}`), JSON("t", `{"id":2,"late":null}`))
-	f.Expect("SELECT id, late, mixed, added, later FROM t WHERE price IN (10, 10.25) ORDER BY id", "1,NULL,1,NULL,7 2,NULL,x,a,NULL")
+	f.Expect("SELECT id, late, mixed, added FROM t WHERE price IN (10, 10.25) AND coalesce(later, 2) = 12 - 5 * id ORDER BY id", "1,NULL,1,NULL 2,NULL,x,a")
+	// Columns that were made from integers and a short string take any later number or text.
+	long := strings.Repeat("x", 4000)
+	f.Write(task, JSON("t", `{"id":3,"late":1.5,"later":-9223372036854775808,"added":"`+long+`"}`))
+	f.Expect("SELECT added FROM t WHERE late = 1.5 AND later = -9223372036854775808", long)
+	f.Write(f.Task(Automatic(), Props{"timestamp.fields.list": "at"}), JSON("ticks", `{"at":1700000000123000}`))
+	f.Expect("SELECT count(*) FROM ticks WHERE "+f.text("at")+" LIKE '%2023%'", "1")
 	for _, column := range []string{"late", "later", "price"} { // they are numbers
 		f.Refuses(0, column, task, JSON("t", `{"id":1,"`+column+`":1e999999}`))
 	}
