@@ -35,6 +35,7 @@ const UndeclaredScale = undeclaredScale
 var (
 	ErrRange   = errors.New("the value is outside the column's range; widen the column")
 	ErrRounded = errors.New("the value would be rounded; give the column more precision")
+	ErrTooLong = errors.New("the value is longer than the column; widen the column")
 
 	errNotNumber = errors.New("the text is not a number")
 )
@@ -181,7 +182,8 @@ func AppendCanonical(dst []byte, d data.Decimal) []byte {
 // FitFloat gives a float of 32 or 64 bits. An integer fits if the float is that very
 // number, and a fraction also if the float prints as it, as 0.1 does.
 func FitFloat(width int) Fit {
-	mantissa := map[int]int{32: 24, 64: 53}[width]
+	mantissa, sureDigits := map[int]int{32: 24, 64: 53}[width], map[int]int{32: 6, 64: 15}[width]
+	const sureExponent = 37 // within which a float of either width has all its digits
 	var given, held []byte
 	return func(v data.Value) (data.Value, error) {
 		if kind := v.Kind(); kind == data.KindFloat32 || kind == data.KindFloat64 && (width == 64 || float64(float32(v.Float())) == v.Float()) {
@@ -203,6 +205,9 @@ func FitFloat(width int) Fit {
 		if err != nil {
 			return v, ErrRange
 		}
+		if high, low := DigitSpan(number.Decimal()); high-low <= sureDigits && low >= -sureExponent {
+			return data.Float64(f), nil
+		}
 		printed, _ := data.ParseDecimal(string(strconv.AppendFloat(held[:0], f, 'e', -1, width))) // f is finite
 		given, held = AppendCanonical(given[:0], number.Decimal()), AppendCanonical(held[:0], printed)
 		if !bytes.Equal(given, held) {
@@ -210,6 +215,14 @@ func FitFloat(width int) Fit {
 		}
 		return data.Float64(f), nil
 	}
+}
+
+// FitFinite refuses NaN and the infinities.
+func FitFinite(v data.Value) (data.Value, error) {
+	if v.Kind().IsFloat() && (math.IsNaN(v.Float()) || math.IsInf(v.Float(), 0)) {
+		return v, errors.New("NaN and infinity are outside the column's range; make it a text column")
+	}
+	return v, nil
 }
 
 // FitBytes gives bytes.

@@ -16,9 +16,13 @@ func sqlserver(t *testing.T) *database {
 	}
 	db := server.New(t)
 	nines := strings.Repeat("9", 28)
+	lacks := notANumber | infinity | over38Digits | over65Digits | farYear
+	if db.Babelfish {
+		lacks |= nulInText
+	}
 	return &database{
 		name: "sqlserver", props: db.Props, sql: db.SQL, idType: "int",
-		lacks: notANumber | infinity | over38Digits | over65Digits | farYear,
+		lacks: lacks,
 		columns: []column{
 			of("bit", "0", "1"),
 			of("tinyint", "0", "255"),

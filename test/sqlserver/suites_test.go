@@ -66,7 +66,7 @@ func sink(t *testing.T) suite.Database {
 				column, "CAST("+column+" AS datetime2)")
 		},
 		Text:        func(column string) string { return "LEFT(CAST(" + column + " AS nvarchar(40)), 26)" },
-		IgnoresCase: "varchar(20)", DecimalDigits: 38, NoInfinity: true, NoBooleans: true, NoEndOfDay: true,
+		IgnoresCase: "varchar(20)", DecimalDigits: 38, NoInfinity: true, NoBooleans: true, NoEndOfDay: true, OneNull: true,
 	}
 }
 

@@ -1,7 +1,6 @@
 package mysql
 
 import (
-	"cmp"
 	"encoding/binary"
 	"errors"
 	"fmt"
@@ -64,17 +63,13 @@ func (c *conn) planScan(r *sqldb.Range, m sqldb.Mapping, result []*wire.Field) (
 
 func (p *scanPlan) decode(cells [][]byte) (_ *sqldb.Row, err error) {
 	row := &p.row
-	row.Values, row.Size, row.Bad = p.slab.Values(len(cells)), 0, nil
+	row.Begin(p.slab.Values(len(cells)))
 	for i, cell := range cells {
-		if cell != nil {
-			row.Size += max(8, len(cell))
-			if row.Values[i], err = p.decoders[i](cell, &p.slab); err != nil {
-				row.Values[i], row.Bad = data.Value{}, cmp.Or(row.Bad, p.fields[i].Refuse(err))
-			}
+		var v data.Value
+		if err = nil; cell != nil {
+			v, err = p.decoders[i](cell, &p.slab)
 		}
-		if row.Values[i].IsNull() && row.Bad == nil {
-			row.Bad = p.fields[i].Null()
-		}
+		row.Put(i, &p.fields[i], v, err)
 	}
 	row.Key, err = p.key.read(cells)
 	return row, err

@@ -17,11 +17,6 @@ import (
 // literal writes a fitted value as SQL.
 type literal func(dst []byte, v data.Value) []byte
 
-var (
-	errNotFinite = errors.New("MySQL holds neither NaN nor infinity; make the column text")
-	errTooLong   = errors.New("the value is longer than the column; widen the column")
-)
-
 // codecFor returns how a field's values reach a column. Strict mode makes the server refuse
 // most of what does not fit, but it still rounds numbers and seconds and drops trailing spaces.
 func (l *loader) codecFor(f sqldb.Input, c columnDetail) (sqldb.Fit, literal) {
@@ -57,16 +52,10 @@ func (l *loader) codecFor(f sqldb.Input, c columnDetail) (sqldb.Fit, literal) {
 	}
 }
 
-func finite(v data.Value) (data.Value, error) {
-	if v.Kind().IsFloat() && (math.IsNaN(v.Float()) || math.IsInf(v.Float(), 0)) {
-		return v, errNotFinite
-	}
-	return v, nil
-}
-
 func fitDecimal(precision, scale int) sqldb.Fit {
-	return sqldb.FitDecimal(precision-scale, scale).Then(finite).Then(func(v data.Value) (data.Value, error) {
-		d, _ := v.Decimal().Rescale(int32(scale)) // the server would read a longer literal as a float
+	return sqldb.FitDecimal(precision-scale, scale).Then(sqldb.FitFinite).Then(func(v data.Value) (data.Value, error) {
+		d := v.Decimal()
+		d, _ = d.Rescale(min(max(d.Scale(), 0), int32(scale))) // the server would read a longer literal as a float
 		return d.Value(), nil
 	})
 }
@@ -101,7 +90,7 @@ func fitBits(f sqldb.Input, bits int64) sqldb.Fit {
 }
 
 func fitFloat(c columnDetail, width int) sqldb.Fit {
-	fit := sqldb.FitFloat(width).Then(finite)
+	fit := sqldb.FitFloat(width).Then(sqldb.FitFinite)
 	if c.scale < 0 {
 		return fit
 	}
@@ -129,15 +118,15 @@ func (c columnDetail) fitText(v data.Value) (data.Value, error) {
 		}
 	case "char": // spaces are its padding
 		if text = strings.TrimRight(text, " "); int64(utf8.RuneCountInString(text)) > c.size {
-			return v, errTooLong
+			return v, sqldb.ErrTooLong
 		}
 	case "varchar":
 		if int64(len(text)) > c.size && int64(utf8.RuneCountInString(text)) > c.size {
-			return v, errTooLong
+			return v, sqldb.ErrTooLong
 		}
 	case "tinytext", "text", "mediumtext": // their limit is in bytes, and the server names the rest
 		if int64(len(text)) > c.size && strings.HasSuffix(text, " ") && strings.HasPrefix(c.collation, "utf8") || int64(utf8.RuneCountInString(text)) > c.size {
-			return v, errTooLong
+			return v, sqldb.ErrTooLong
 		}
 	}
 	return v, nil

@@ -79,7 +79,7 @@ func fitNumber(col sqldb.Column) sqldb.Fit {
 	}
 	var slab data.Slab
 	var text []byte
-	return fit.Then(stddb.Finite).Then(func(v data.Value) (data.Value, error) {
+	return fit.Then(sqldb.FitFinite).Then(func(v data.Value) (data.Value, error) {
 		high, low := sqldb.DigitSpan(v.Decimal())
 		pairs := (high+1)>>1 - low>>1 // it keeps 20 digits of base 100
 		switch {

@@ -140,18 +140,16 @@ func checkText(text string) error {
 	return nil
 }
 
-var errTooLong = errors.New("the text is longer than the column; widen the column")
-
 func checkBytes(text string, most int) error {
 	if len(text) > most {
-		return errTooLong
+		return sqldb.ErrTooLong
 	}
 	return nil
 }
 
 func checkLength(text string, most int) error {
 	if len(text) > most && utf8.RuneCountInString(text) > most {
-		return errTooLong
+		return sqldb.ErrTooLong
 	}
 	return nil
 }

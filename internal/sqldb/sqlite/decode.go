@@ -1,7 +1,6 @@
 package sqlite
 
 import (
-	"cmp"
 	"database/sql/driver"
 	"errors"
 	"math"
@@ -20,16 +19,10 @@ import (
 var errOtherType = errors.New("a value of another type")
 
 func (c *conn) decodeRow(fields []sqldb.ResultField, raw []any, row *sqldb.Row, slab *data.Slab) {
-	row.Values, row.Size, row.Bad = slab.Values(len(fields)), 0, nil
+	row.Begin(slab.Values(len(fields)))
 	for i, value := range raw {
-		if value == nil {
-			row.Bad = cmp.Or(row.Bad, fields[i].Null())
-		} else if decoded, err := c.decodeValue(&fields[i], value, slab); err == nil {
-			row.Values[i] = decoded
-			row.Size += max(8, len(decoded.Bytes()))
-		} else {
-			row.Bad = cmp.Or(row.Bad, fields[i].Refuse(err))
-		}
+		v, err := c.decodeValue(&fields[i], value, slab)
+		row.Put(i, &fields[i], v, err)
 	}
 }
 
@@ -37,6 +30,8 @@ func (c *conn) decodeValue(f *sqldb.ResultField, value any, slab *data.Slab) (da
 	n, isInt := value.(int64)
 	float, isFloat := value.(float64)
 	switch kind := f.Kind; {
+	case value == nil:
+		return data.Value{}, nil
 	case kind == sqldb.KindInt64 && isInt:
 		return data.Int64(n), nil
 	case kind == sqldb.KindFloat64 && isFloat:

@@ -150,9 +150,20 @@ func (d *destination) Compile(shape sqldb.Shape) (*sqldb.Statement, error) {
 	}
 	compiled := &sqldb.Statement{ExactKeys: s.ExactKeys, Native: &stddb.Write{Into: d.Layout(), Run: run}}
 	for _, c := range s.Carriers {
+		if d.babelfish {
+			c.Fit = c.Fit.Then(refuseNUL)
+		}
 		compiled.Fits = append(compiled.Fits, c.Fit)
 	}
 	return compiled, nil
+}
+
+// refuseNUL spares Babelfish what it answers with an error that blames no value.
+func refuseNUL(v data.Value) (data.Value, error) {
+	if v.Kind() == data.KindString && strings.ContainsRune(v.Text(), 0) {
+		return v, errors.New("text in Babelfish cannot hold U+0000")
+	}
+	return v, nil
 }
 
 // AppendArguments appends the values of a fitted row as the driver takes them.

@@ -43,7 +43,7 @@ func carrierFor(f sqldb.Input, col sqldb.Column, collation Collation, clock sqld
 		}[base]
 		c.Fit, c.Argument = sqldb.FitInt(bounds[0], bounds[1]), func(v data.Value) any { return v.Int() }
 	case base == "real", base == "float":
-		c.Fit = sqldb.FitFloat(map[string]int{"real": 32, "float": 64}[base]).Then(stddb.Finite)
+		c.Fit = sqldb.FitFloat(map[string]int{"real": 32, "float": 64}[base]).Then(sqldb.FitFinite)
 		c.Argument = func(v data.Value) any { return v.Float() }
 	case col.Kind == sqldb.KindNumeric, col.Kind == sqldb.KindDecimal:
 		// Babelfish misreads the shorter forms in a bulk copy.
@@ -56,6 +56,9 @@ func carrierFor(f sqldb.Input, col sqldb.Column, collation Collation, clock sqld
 		c.Fit, c.Argument = fitTicks(f, col, clock), func(v data.Value) any { return timeOf(v) }
 		if base == "datetime" || base == "smalldatetime" {
 			c.staged = "datetime2(3)"
+		}
+		if col.Kind == sqldb.KindTime { // the day is dropped, but Babelfish makes 24:00 of a midnight before 2000
+			c.Argument = func(v data.Value) any { return timeOf(v).AddDate(30, 0, 0) }
 		}
 	default:
 		c.Fit, c.Argument = sqldb.FitText(f, clock).Then(fitText(col, collation)), func(v data.Value) any { return v.Text() }
@@ -87,7 +90,7 @@ func stagedText(col sqldb.Column) string {
 }
 
 func fitDecimal(col sqldb.Column) sqldb.Fit {
-	fit := sqldb.FitDecimal(col.Precision-col.Scale, col.Scale).Then(stddb.Finite)
+	fit := sqldb.FitDecimal(col.Precision-col.Scale, col.Scale).Then(sqldb.FitFinite)
 	return fit.Then(func(v data.Value) (data.Value, error) {
 		d, _ := v.Decimal().Rescale(int32(col.Scale))
 		// Money counts ten-thousandths in 64 bits, and smallmoney in 32.
@@ -163,7 +166,7 @@ func fitText(col sqldb.Column, collation Collation) sqldb.Fit {
 		case !held:
 			return v, fmt.Errorf("the text has a character that code page %d lacks; make the column nvarchar", collation.CodePage)
 		case limit >= 0 && length > limit:
-			return v, stddb.ErrTooLong
+			return v, sqldb.ErrTooLong
 		default:
 			return v, nil
 		}

@@ -1,7 +1,6 @@
 package stddb
 
 import (
-	"cmp"
 	"context"
 	"database/sql/driver"
 	"errors"
@@ -68,20 +67,17 @@ func (c *Conn) Scan(ctx context.Context, s Scan, m sqldb.Mapping, each func(*sql
 		if row.Key, err = keyOf(raw[len(fields):]); err != nil {
 			return err
 		}
-		row.Values, row.Size, row.Bad = slab.Values(len(fields)), 0, nil
+		row.Begin(slab.Values(len(fields)))
 		for i, adjust := range adjusts {
 			value := raw[i]
 			if adjust != nil {
 				value = adjust(value)
 			}
-			if value == nil {
-				row.Bad = cmp.Or(row.Bad, fields[i].Null())
-			} else if decoded, err := decode(&fields[i], value, &slab); err == nil {
-				row.Values[i] = decoded
-				row.Size += max(8, len(decoded.Bytes()))
-			} else {
-				row.Bad = cmp.Or(row.Bad, fields[i].Refuse(err))
+			var v data.Value
+			if err = nil; value != nil {
+				v, err = decode(&fields[i], value, &slab)
 			}
+			row.Put(i, &fields[i], v, err)
 		}
 		return each(&row)
 	}

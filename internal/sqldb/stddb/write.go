@@ -102,25 +102,14 @@ func GroupKeys(rows []Row) (unique [][]string, primary []string) {
 	return unique, primary
 }
 
-// ErrTooLong is why a string or bytes do not fit.
-var ErrTooLong = errors.New("the value is longer than the column; widen the column")
-
 // FitBytes gives bytes of at most that length, or of any if it is negative.
 func FitBytes(length int) sqldb.Fit {
 	return sqldb.Fit(sqldb.FitBytes).Then(func(v data.Value) (data.Value, error) {
 		if length >= 0 && len(v.Bytes()) > length {
-			return v, ErrTooLong
+			return v, sqldb.ErrTooLong
 		}
 		return v, nil
 	})
-}
-
-// Finite refuses NaN and the infinities.
-func Finite(v data.Value) (data.Value, error) {
-	if kind := v.Kind(); (kind == data.KindFloat32 || kind == data.KindFloat64) && (math.IsNaN(v.Float()) || math.IsInf(v.Float(), 0)) {
-		return v, errors.New("NaN and infinity are outside the column's range; make it a text column")
-	}
-	return v, nil
 }
 
 // Reading returns the time that a column of dates or timestamps is to hold, as a time in UTC: the
