@@ -6,6 +6,7 @@ import (
 	"database/sql"
 	"fmt"
 	"path/filepath"
+	"slices"
 	"strings"
 	"time"
 
@@ -13,6 +14,8 @@ import (
 
 	"github.com/millrace-cdc/millrace/test/rig"
 )
+
+const rowsPerTransaction = 21_000
 
 // A store is a database whose table "orders" is filled.
 type store struct {
@@ -43,7 +46,7 @@ func (b *bench) mysqlStore() store {
 	}).NewDatabase(b)
 	// Without TLS, as on PostgreSQL.
 	url := db.JDBCURL() + "?sslMode=DISABLED&allowPublicKeyRetrieval=true"
-	s := b.sqlStore(db.Open(b), strings.Replace(ordersColumns, "timestamp", "datetime", 1), " ON DUPLICATE KEY UPDATE ", "%[1]s = VALUES(%[1]s)", 3000,
+	s := b.sqlStore(db.Open(b), strings.Replace(ordersColumns, "timestamp", "datetime", 1), onConflict(" ON DUPLICATE KEY UPDATE ", "%[1]s = VALUES(%[1]s)"), 3000,
 		func(t time.Time) string { return t.Format("'" + time.DateTime + "'") })
 	s.props = db.ConnectionProps().With(rig.Props{"connection.url": url})
 	s.peerReadURL = url + "&useServerPrepStmts=true"
@@ -58,8 +61,15 @@ func (b *bench) sqliteStore() store {
 	db, err := sql.Open("sqlite", path+"?_pragma=busy_timeout(60000)&_pragma=journal_mode(WAL)")
 	rig.Must(b, err)
 	b.Cleanup(func() { _ = db.Close() })
-	s := b.sqlStore(db, strings.Replace(ordersColumns, "bigint", "integer NOT NULL", 1), " ON CONFLICT (id) DO UPDATE SET ", "%[1]s = excluded.%[1]s", 100,
+	tail := onConflict(" ON CONFLICT (id) DO UPDATE SET ", "%[1]s = excluded.%[1]s")
+	s := b.sqlStore(db, strings.Replace(ordersColumns, "bigint", "integer NOT NULL", 1), tail, 100,
 		func(t time.Time) string { return fmt.Sprint(t.UnixMilli()) })
+	s.mergeName, s.mergeRate = "prepared upsert", func() float64 {
+		var t rig.Scope
+		defer t.Close()
+		s.newTable(&t, "merged")
+		return b.preparedRate(db, "INSERT INTO merged VALUES ", tail)
+	}
 	s.props = rig.Props{"connection.url": "jdbc:sqlite:" + path}
 	s.peerReadURL = s.props["connection.url"]
 	s.peerSink = rig.Props{"connector.class": "baseline.UpsertConnector"}
@@ -67,23 +77,57 @@ func (b *bench) sqliteStore() store {
 	return s
 }
 
+// preparedRate writes all orders with prepared statements of several rows, since SQLite parses more slowly than it writes.
+func (b *bench) preparedRate(db *sql.DB, head, tail string) float64 {
+	const columns, rowsPerStatement, row = 8, 30, "(?,?,?,?,?,?,?,?)"
+	values := make([]any, 0, columns*b.rows)
+	for i := range b.rows {
+		o, note := newOrder(i), any(nil)
+		if o.note != nil {
+			note = *o.note
+		}
+		values = append(values, int64(o.id), int64(o.customer), o.sku, note, float64(o.cents)/100, o.weight, o.paid, o.placed.UnixMilli())
+	}
+	return b.rate(func() {
+		for transaction := range slices.Chunk(values, columns*rowsPerTransaction) {
+			tx, err := db.Begin()
+			rig.Must(b, err)
+			var statement *sql.Stmt // the commit closes it
+			for arguments := range slices.Chunk(transaction, columns*rowsPerStatement) {
+				if rows := len(arguments) / columns; statement == nil || rows < rowsPerStatement {
+					statement, err = tx.Prepare(head + row + strings.Repeat(","+row, rows-1) + tail)
+					rig.Must(b, err)
+				}
+				_, err = statement.Exec(arguments...)
+				rig.Must(b, err)
+			}
+			rig.Must(b, tx.Commit())
+		}
+	})
+}
+
+// onConflict returns the end of an upsert: the clause, and an assignment for each column.
+func onConflict(clause, assignment string) string {
+	var assignments []string
+	for _, column := range []string{"customer", "sku", "note", "amount", "weight", "paid", "placed"} {
+		assignments = append(assignments, fmt.Sprintf(assignment, column))
+	}
+	return clause + strings.Join(assignments, ", ")
+}
+
 func replacing(oldAndNew ...string) func(order) []byte {
 	replacer := strings.NewReplacer(oldAndNew...)
 	return func(o order) []byte { return []byte(replacer.Replace(string(o.json()))) }
 }
 
-// sqlStore fills a database through database/sql. An upsert is a statement of some rows, then onConflict, then an assignment for each column.
-func (b *bench) sqlStore(db *sql.DB, columns, onConflict, assignment string, rowsPerStatement int, stamp func(time.Time) string) store {
+// sqlStore fills a database through database/sql. An upsert is a statement of some rows, and then the tail.
+func (b *bench) sqlStore(db *sql.DB, columns, tail string, rowsPerStatement int, stamp func(time.Time) string) store {
 	exec := func(t rig.T, statement string) {
 		_, err := db.Exec(statement)
 		rig.Must(t, err)
 	}
-	var assignments []string
-	for _, column := range []string{"customer", "sku", "note", "amount", "weight", "paid", "placed"} {
-		assignments = append(assignments, fmt.Sprintf(assignment, column))
-	}
 	upserts := func(table string) []string {
-		return b.transactions("INSERT INTO "+table+" VALUES ", onConflict+strings.Join(assignments, ", "), rowsPerStatement, stamp)
+		return b.transactions("INSERT INTO "+table+" VALUES ", tail, rowsPerStatement, stamp)
 	}
 	s := store{drivers: []string{rig.Libraries(b, "jdbc-drivers")}, drainName: "SELECT", mergeName: "multi-row upsert"}
 	s.newTable = func(t rig.T, table string) {
@@ -118,7 +162,6 @@ func (b *bench) sqlStore(db *sql.DB, columns, onConflict, assignment string, row
 
 // transactions returns scripts that write all orders.
 func (b *bench) transactions(head, tail string, rowsPerStatement int, stamp func(time.Time) string) (scripts []string) {
-	const rowsPerTransaction = 21_000
 	for from := 0; from < b.rows; from += rowsPerTransaction {
 		script, end := []byte("BEGIN;"), min(from+rowsPerTransaction, b.rows)
 		for i := from; i < end; i++ {
