@@ -96,7 +96,7 @@ func writingStruct(columns []sqltype.Field, s *data.Schema) (translation, error)
 		}
 	}
 	return func(v data.Value, slab *data.Slab) (_ data.Value, err error) {
-		out := append(slab.Values(len(defaults))[:0], defaults...)
+		out := slab.Clone(defaults, 0)
 		for i, column := range v.Items() {
 			if out[fields[i]], err = steps[i].apply(column, slab); err != nil {
 				return data.Value{}, inField(columns[i].Name, err)

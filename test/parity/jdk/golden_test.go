@@ -36,6 +36,8 @@ func texts(exprs ...string) string {
 func operations() map[string]string {
 	const x, y, d = "CAST(A AS DECIMAL(30, 4))", "CAST(B AS DECIMAL(30, 2))", "CAST(A AS DOUBLE)"
 	const keys = "AS_MAP(SPLIT(A, ' '), SPLIT(A, ' '))"
+	// Past a BIGINT, ROUND fails on purpose, where Java stops at the limit as a cast does.
+	rounded := "CASE WHEN ABS(" + d + ") < 9223372036854775808e0 THEN ROUND(" + d + ") ELSE CAST(" + d + " AS BIGINT) END"
 	sql := map[string]string{
 		"format":      "FORMAT_TIMESTAMP(FROM_UNIXTIME(CAST(A AS BIGINT)), B, C)",
 		"format date": "DATETOSTRING(CAST(A AS INT), B)",
@@ -56,7 +58,7 @@ func operations() map[string]string {
 		"compare":           "A < B",
 		"substring":         "SUBSTRING(A, CAST(B AS INT) + 1)",
 		"double":            d,
-		"double casts":      texts("CAST("+d+" AS INT)", "CAST("+d+" AS BIGINT)", "ROUND("+d+")", "TRUNC("+d+", CAST(B AS INT))"),
+		"double casts":      texts("CAST("+d+" AS INT)", "CAST("+d+" AS BIGINT)", rounded, "TRUNC("+d+", CAST(B AS INT))"),
 		"double to decimal": "CAST(" + d + " AS DECIMAL(24, 4))",
 		"decimals": texts(x+"+"+y, x+"-"+y, x+"*"+y, x+"%"+y, x+"<"+y, "CAST("+x+" AS BIGINT)", "CAST("+x+" AS INT)",
 			"CAST("+x+" AS DOUBLE)", "CAST("+x+" AS DECIMAL(20, 1))", "FLOOR("+x+")"),
