@@ -102,8 +102,8 @@ func (t *Task) takeLast(ctx context.Context, left spans, stride int64, share int
 		for _, h := range r.Headers {
 			o.Headers = append(o.Headers, data.RawHeader{Name: h.Key, Value: h.Value})
 		}
-		last := append(found[r.Partition], o)
-		found[r.Partition] = last[max(0, len(last)-share):]
+		last := found[r.Partition]
+		found[r.Partition] = append(last[max(0, len(last)-share+1):], o)
 		return nil
 	})
 	for tp, tail := range tails {
