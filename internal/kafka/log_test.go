@@ -79,7 +79,7 @@ func TestLogSkipsAnEmptiedBatch(t *testing.T) {
 	cluster, config := fake(t, 1)
 	batch := (&kmsg.RecordBatch{Length: 49, Magic: 2, LastOffsetDelta: 4, ProducerID: -1}).AppendTo(nil)
 	binary.BigEndian.PutUint32(batch[17:], crc32.Checksum(batch[21:], crc32.MakeTable(crc32.Castagnoli)))
-	cluster.ControlKey(kmsg.Fetch.Int16(), func(r kmsg.Request) (kmsg.Response, error, bool) { //nolint:revive // kfake's order
+	cluster.ControlKey(kmsg.Fetch.Int16(), func(r kmsg.Request) (kmsg.Response, error, bool) {
 		request := r.(*kmsg.FetchRequest)
 		if request.MaxWaitMillis > 0 { // the consumer's own
 			return nil, nil, false

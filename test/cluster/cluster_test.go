@@ -95,7 +95,7 @@ func (m member) awaitRunning(tasks int, gone ...member) map[string]string {
 func (m member) await(wanted func(tasksOn map[string]int) bool) (placed map[string]string) {
 	var got map[string]int
 	began := time.Now()
-	m.Worker.Eventually(m.T, "the tasks to be spread", func() error {
+	m.Eventually(m.T, "the tasks to be spread", func() error {
 		placed = m.placement()
 		got = map[string]int{}
 		for name, place := range placed {

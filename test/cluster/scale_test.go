@@ -57,7 +57,7 @@ func TestOneMoreConnectorDisturbsNone(t *testing.T) {
 			t.Errorf("%s went from %s to %s", name, was, place)
 		}
 	}
-	members[0].Worker.Eventually(t, "each connector's row", func() error { return c.kafka.HasRecords(c.group+".t", int64(count+1)) })
+	members[0].Eventually(t, "each connector's row", func() error { return c.kafka.HasRecords(c.group+".t", int64(count+1)) })
 	if n := starts(); n != count+1 {
 		t.Errorf("%d tasks were started %d times", count+1, n)
 	}
@@ -95,7 +95,7 @@ func TestSinksAndQueriesFailOver(t *testing.T) {
 			sent++
 			rig.Must(t, producer.ProduceSync(t.Context(), &kgo.Record{Topic: in, Value: fmt.Appendf(nil, `{"id":%d}`, sent)}).FirstErr())
 		}
-		members[1].Worker.Eventually(t, "the rows", func() error {
+		members[1].Eventually(t, "the rows", func() error {
 			var sum int
 			err := conn.QueryRow(t.Context(), "SELECT sum(id) FROM copy").Scan(&sum)
 			if err == nil && sum != sent*(sent+1) {

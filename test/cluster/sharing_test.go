@@ -34,7 +34,7 @@ func TestWorkersComeAndGo(t *testing.T) {
 		rows++
 		for i := range 6 {
 			db.Exec(t, fmt.Sprintf("INSERT INTO t%d DEFAULT VALUES", i))
-			m.Worker.Eventually(t, "the row", func() error { return c.kafka.HasRecords(fmt.Sprint(c.group, ".t", i), rows) })
+			m.Eventually(t, "the row", func() error { return c.kafka.HasRecords(fmt.Sprint(c.group, ".t", i), rows) })
 		}
 	}
 	awaitNewRows(a)
@@ -78,7 +78,7 @@ func TestAnyWorkerAnswers(t *testing.T) {
 	before := starts()
 	a.Expect(204, "POST /connectors/in/tasks/0/restart", nil)
 	a.Expect(204, "POST /connectors/in/tasks/1/restart", nil)
-	a.Worker.Eventually(t, "both tasks to restart", func() error {
+	a.Eventually(t, "both tasks to restart", func() error {
 		if n := starts() - before; n != 2 {
 			return fmt.Errorf("%d have", n)
 		}
@@ -95,10 +95,10 @@ func TestAnyWorkerAnswers(t *testing.T) {
 	b.Expect(200, "DELETE /connectors/in/offsets", nil)
 	a.Expect(200, "GET /connectors/in/offsets", nil, `"offsets":[]`)
 	b.Expect(202, "PUT /connectors/in/resume", nil)
-	a.Worker.Eventually(t, "the row again", func() error { return c.kafka.HasRecords(c.group+".t0", 2) })
+	a.Eventually(t, "the row again", func() error { return c.kafka.HasRecords(c.group+".t0", 2) })
 
 	b.Expect(200, "PATCH /connectors/in/config", rig.Props{"topic.prefix": c.group + "-new.", "offsets.storage.topic": c.group + "-own"})
-	a.Worker.Eventually(t, "a position in the connector's own topic", func() error {
+	a.Eventually(t, "a position in the connector's own topic", func() error {
 		db.Exec(t, "INSERT INTO t1 DEFAULT VALUES")
 		return c.kafka.HasRecords(c.group+"-own", 1)
 	})
@@ -174,7 +174,7 @@ func TestUnreadableRecordsAndUnknownClasses(t *testing.T) {
 	a.Expect(204, "PUT /connectors/in/stop", nil)
 	a.Expect(200, "DELETE /connectors/in/offsets", nil)
 	a.Expect(202, "PUT /connectors/in/resume", nil)
-	a.Worker.Eventually(t, "the row", func() error { return c.kafka.HasRecords(c.group+".t0", 1) })
+	a.Eventually(t, "the row", func() error { return c.kafka.HasRecords(c.group+".t0", 1) })
 	if log := a.Log() + a.Do("GET /connectors/s3", nil).Body; strings.Count(log, "a record that cannot be read") != 4 || strings.Contains(log, "hush") {
 		t.Errorf("the log and config are %s", log)
 	}

@@ -38,7 +38,7 @@ func TestWhatADeadWorkerLeftHalfWrittenIsMended(t *testing.T) {
 		"task-in-0":    `{"properties":{"name":"in"}}`,
 	} {
 		rig.Must(t, c.kafka.Client(t).ProduceSync(t.Context(), &kgo.Record{Topic: topic, Key: []byte(key), Value: []byte(value)}).FirstErr())
-		a.Worker.Eventually(t, "the record that counts to be the last", func() error {
+		a.Eventually(t, "the record that counts to be the last", func() error {
 			last := map[string]string{}
 			c.kafka.Scan(t, topic, func(r *kgo.Record) { last[string(r.Key)] = string(r.Value) })
 			if !strings.Contains(last[key], "topic.prefix") {

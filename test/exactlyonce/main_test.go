@@ -78,7 +78,7 @@ func (c *cluster) start() member {
 
 // put creates or replaces a connector. A worker that is between two stays in the group turns that down.
 func (m member) put(name string, config rig.Props) {
-	m.Worker.Eventually(m.T, "connector "+name, func() error {
+	m.Eventually(m.T, "connector "+name, func() error {
 		switch reply := m.Do("PUT /connectors/"+name+"/config", config); {
 		case reply.Code == 400:
 			m.T.Fatal(reply.Body)

@@ -180,7 +180,7 @@ func TestAHotRowIsNotRepeated(t *testing.T) {
 		db.Exec(t, "INSERT INTO items VALUES ($1, $2, now() + $3::interval) ON CONFLICT (id) DO UPDATE SET mark = excluded.mark, at = excluded.at", id, mark(id, version), lead)
 	}
 	version := 0
-	m.Worker.Eventually(t, "the row, though it never rests", func() error {
+	m.Eventually(t, "the row, though it never rests", func() error {
 		version++
 		set(1, version, "50 s")
 		time.Sleep(100 * time.Millisecond)
