@@ -3,6 +3,10 @@
 LINTERS := golangci-lint=2.12.2 shellcheck=0.11.0 ruff=0.16.9
 CACHE := $(or $(MILLRACE_CACHE),$(or $(XDG_CACHE_HOME),$(HOME)/.cache)/millrace)
 LINT_ENV := $(CACHE)/lint-$(firstword $(shell echo $(LINTERS) | cksum))
+WEB_NODE := nodejs=22
+WEB_LINTERS := typescript@5.9.3 eslint@9.39.5 @eslint/js@9.39.5 globals@17.15.1
+WEB_LINT_ENV := $(CACHE)/weblint-$(firstword $(shell echo $(WEB_NODE) $(WEB_LINTERS) | cksum))
+WITH_NODE := PATH="$(WEB_LINT_ENV)/bin:$(WEB_LINT_ENV)/npm/node_modules/.bin:$$PATH" NODE_PATH="$(WEB_LINT_ENV)/npm/node_modules"
 
 # Every target builds alike, so that they share Go's cache.
 export CGO_ENABLED := 0
@@ -11,7 +15,7 @@ export GOFLAGS += -trimpath -ldflags=-s
 # Much of an integration test is waiting for a server, so two packages overlap well.
 INTEGRATION := go test -tags integration -count=1 -p 2 -timeout 15m ./test/...
 
-.PHONY: build test lint integration faults couchbase-container sqlserver-container oracle-container golden docs bench dist conformance
+.PHONY: build test lint lint-web integration faults couchbase-container sqlserver-container oracle-container golden docs bench dist conformance
 
 build:
 	go build -o millrace ./cmd/millrace
@@ -19,11 +23,15 @@ build:
 test:
 	go test ./...
 
-lint: $(LINT_ENV)/.installed
+lint: lint-web $(LINT_ENV)/.installed
 	$(LINT_ENV)/bin/golangci-lint run ./...
 	cd examples/custom-build && $(LINT_ENV)/bin/golangci-lint run --config ../../.golangci.yml ./...
 	$(LINT_ENV)/bin/shellcheck .ci/run packaging/deb/postinst packaging/deb/prerm $(shell find . -name '*.sh')
 	$(LINT_ENV)/bin/ruff check --quiet --no-cache .
+
+lint-web: $(WEB_LINT_ENV)/.installed
+	$(WITH_NODE) tsc --project internal/console
+	cd internal/console && $(WITH_NODE) eslint --max-warnings 0 web
 
 integration:
 	$(INTEGRATION)
@@ -61,4 +69,11 @@ $(LINT_ENV)/.installed:
 	@command -v micromamba >/dev/null || { echo "micromamba is needed to install the linters; put it on PATH" >&2; exit 1; }
 	rm -rf $(LINT_ENV)
 	micromamba create --yes --quiet --prefix $(LINT_ENV) --override-channels --channel conda-forge $(LINTERS)
+	touch $@
+
+$(WEB_LINT_ENV)/.installed:
+	@command -v micromamba >/dev/null || { echo "micromamba is needed to install the linters; put it on PATH" >&2; exit 1; }
+	rm -rf $(WEB_LINT_ENV)
+	micromamba create --yes --quiet --prefix $(WEB_LINT_ENV) --override-channels --channel conda-forge $(WEB_NODE)
+	$(WITH_NODE) npm install --prefix $(WEB_LINT_ENV)/npm --ignore-scripts --no-audit --no-fund $(WEB_LINTERS)
 	touch $@
