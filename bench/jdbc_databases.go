@@ -86,7 +86,7 @@ func (b *bench) preparedRate(db *sql.DB, head, tail string) float64 {
 		if o.note != nil {
 			note = *o.note
 		}
-		values = append(values, int64(o.id), int64(o.customer), o.sku, note, float64(o.cents)/100, o.weight, o.paid, o.placed.UnixMilli())
+		values = append(values, o.id, int64(o.customer), o.sku, note, float64(o.cents)/100, o.weight, o.paid, o.placed.UnixMilli())
 	}
 	return b.rate(func() {
 		for transaction := range slices.Chunk(values, columns*rowsPerTransaction) {
