@@ -148,8 +148,9 @@ func (tr *trial) explainFailure() {
 func TestFaults(t *testing.T) {
 	t.Parallel()
 	rounds, seed := setting(t, "MILLRACE_FAULT_ROUNDS", "3"), setting(t, "MILLRACE_FAULT_SEED", "1")
-	tr := startTrial(newCluster(t, rig.StartKafka(t, rig.KafkaConfig{})), "faults", uint64(seed))
-	t.Cleanup(tr.explainFailure)
+	// Kafka 4.3 and 4.4 drop the marker of a transaction that ends while a partition has no leader (KAFKA-20734).
+	tr := startTrial(newCluster(t, rig.StartKafka(t, rig.KafkaConfig{Jars: "broker-4.2"})), "faults", uint64(seed))
+	defer tr.explainFailure() // before the clean-ups stop the broker
 	faults := map[string]func(){"kill": tr.kill, "freeze": tr.freeze, "restart the broker": tr.restartBroker}
 	// The first three rounds have one of each.
 	names := []string{"kill", "freeze", "restart the broker", "kill", "freeze", "kill", "freeze"}

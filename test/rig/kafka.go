@@ -1,6 +1,7 @@
 package rig
 
 import (
+	"cmp"
 	"maps"
 	"os"
 	"path/filepath"
@@ -14,6 +15,8 @@ import (
 
 // KafkaConfig adds to the settings of a plain one-node broker.
 type KafkaConfig struct {
+	// Jars names the release, as [Jars] takes it. The default is "broker", the newest.
+	Jars string
 	// Props are broker properties.
 	Props Props
 	// Listeners maps the names of extra listeners to their security protocols,
@@ -45,7 +48,7 @@ type Kafka struct {
 // StartKafka starts an empty broker.
 func StartKafka(t T, config KafkaConfig) *Kafka {
 	t.Helper()
-	k := &Kafka{owner: t, Addr: FreeAddr(t), Listeners: map[string]string{}, jvm: JVM{Jars: "broker", Flags: config.JVMFlags}}
+	k := &Kafka{owner: t, Addr: FreeAddr(t), Listeners: map[string]string{}, jvm: JVM{Jars: cmp.Or(config.Jars, "broker"), Flags: config.JVMFlags}}
 	controller := FreeAddr(t)
 	listeners, protocols := []string{"PLAINTEXT://" + k.Addr}, []string{"PLAINTEXT:PLAINTEXT", "CONTROLLER:PLAINTEXT"}
 	for _, name := range slices.Sorted(maps.Keys(config.Listeners)) {
