@@ -12,6 +12,7 @@ import (
 
 	"github.com/millrace-cdc/millrace/internal/cli/check"
 	"github.com/millrace-cdc/millrace/internal/cli/output"
+	"github.com/millrace-cdc/millrace/internal/config"
 	"github.com/millrace-cdc/millrace/internal/logging"
 	"github.com/millrace-cdc/millrace/internal/worker/spec"
 )
@@ -39,13 +40,13 @@ and 1 if the check could not be made.`,
 				return err
 			}
 			if s.workerPath == "" && len(s.connectors)+len(s.scripts) == 0 {
-				return fmt.Errorf("%s has no .properties, .json or .sql file", strings.Join(args, ", "))
+				return fmt.Errorf("%s has no connector and no .sql script", strings.Join(args, ", "))
 			}
 			log, _ := logging.New(cmd.ErrOrStderr())
 			report := &check.Report{}
 			connectors, loaded := s.sortFiles(report)
 			loaded.rehearse(cmd.Context(), report)
-			job := check.Job{WorkerPath: s.workerPath, WorkerConfig: s.workerConfig, Files: connectors, Connect: !noConnect, Log: log}
+			job := check.Job{WorkerPath: s.workerPath, WorkerConfig: s.workerConfig, OwnKafka: s.ownKafka, Files: connectors, Connect: !noConnect, Log: log}
 			job.ReadWorker = func(props map[string]string) (*spec.Worker, spec.Reading) {
 				found, reading := s.readWorker(props)
 				return found.worker, reading
@@ -93,12 +94,13 @@ func (s *subject) sortFiles(report *check.Report) (connectors []check.File, foun
 		switch {
 		case file.err != nil:
 			faults = append(faults, file.err.Error())
-		case isWorker(file.Config):
+		case config.IsWorker(file.Config):
 			found.notices.Add(file.path, "is a worker's file, which counts only as the first argument")
 		default:
 			connectors = append(connectors, check.File{Path: file.path, Connector: file.Connector})
 		}
 	}
+	found.passOver(s.workers, s.workerPath)
 	for _, notice := range found.notices {
 		report.FileNotices = append(report.FileNotices, notice.Key+" "+notice.Message)
 	}

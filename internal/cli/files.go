@@ -11,6 +11,8 @@ import (
 type files struct {
 	connectors []connectorFile
 	scripts    []scriptFile
+	// workers are the paths of workers' files that lie in a folder of connectors.
+	workers []string
 }
 
 // connectorFile is a connector's config, or the reason why its file could not be read.
@@ -42,8 +44,9 @@ func readFiles(args []string) (all files, err error) {
 			if config.IsScript(path) {
 				text, err := config.ReadText(path)
 				scripts = append(scripts, scriptFile{path: path, text: string(text), err: err, inFolder: isFolder})
+			} else if connector, err := config.ReadConnector(path); isFolder && config.IsWorker(connector.Config) {
+				all.workers = append(all.workers, path)
 			} else {
-				connector, err := config.ReadConnector(path)
 				all.connectors = append(all.connectors, connectorFile{path, connector, err})
 			}
 		}

@@ -2,6 +2,7 @@ package cli
 
 import (
 	"fmt"
+	"path/filepath"
 	"slices"
 	"strings"
 
@@ -57,6 +58,7 @@ func load(read workerReader, catalog spec.Catalog, workerPath string, workerConf
 		ofWorker[fault] = true
 	}
 
+	s.passOver(given.workers, workerPath)
 	pathOf := map[string]string{}
 	for _, file := range slices.Concat(given.connectors, s.loadScripts(catalog, given.scripts, &faults)) {
 		if file.err != nil {
@@ -83,6 +85,15 @@ func load(read workerReader, catalog spec.Catalog, workerPath string, workerConf
 		return nil, faults
 	}
 	return s, nil
+}
+
+// passOver notes the workers' files that were found among connectors, but for the one in use.
+func (s *setup) passOver(workers []string, inUse string) {
+	for _, path := range workers {
+		if filepath.Clean(path) != filepath.Clean(inUse) {
+			s.notices.Add(path, "is a worker's file, and is not used unless you name it as such")
+		}
+	}
 }
 
 // loadScripts parses the scripts, and returns the connectors that they create.

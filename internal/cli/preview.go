@@ -13,6 +13,7 @@ import (
 	"github.com/millrace-cdc/millrace/internal/api"
 	"github.com/millrace-cdc/millrace/internal/cli/check"
 	"github.com/millrace-cdc/millrace/internal/cli/output"
+	"github.com/millrace-cdc/millrace/internal/config"
 	"github.com/millrace-cdc/millrace/internal/logging"
 	"github.com/millrace-cdc/millrace/internal/worker"
 	"github.com/millrace-cdc/millrace/internal/worker/pipeline"
@@ -79,7 +80,12 @@ func (f *previewFlags) run(cmd *cobra.Command, s *subject) error {
 	log, _ := logging.New(cmd.ErrOrStderr())
 	preview, err := worker.NewInspector(found.worker, log).Preview(cmd.Context(), connectors[0].Config, f.limits)
 	if wrong, is := errors.AsType[plugin.Faults](err); is {
-		faults.add(connectors[0].Path, wrong...)
+		for _, fault := range wrong {
+			if s.workerPath == "" && slices.Contains(config.WithPlaceholders(connectors[0].Config), fault.Key) {
+				fault.Message = check.Unfilled + ": name the worker's file first"
+			}
+			faults.add(connectors[0].Path, fault)
+		}
 		return faults
 	}
 	if err := cmp.Or(f.print(cmd, preview), err); err != nil {

@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"maps"
 	"os"
 	"path/filepath"
 	"strings"
@@ -15,9 +16,11 @@ import (
 // subject is what check and preview look at: files, and the worker that would run them.
 type subject struct {
 	catalog spec.Catalog
-	// workerPath is empty if none was named, and workerConfig is then like that of millrace dev.
+	// workerPath is empty if none was named.
 	workerPath   string
 	workerConfig map[string]string
+	// ownKafka is set if that file is a whole worker's. Otherwise workerConfig is like that of millrace dev, with the file added.
+	ownKafka bool
 	files
 }
 
@@ -26,6 +29,7 @@ func readSubject(catalog spec.Catalog, args []string) (s *subject, err error) {
 	const json = "org.apache.kafka.connect.json.JsonConverter"
 	s = &subject{catalog: catalog, workerConfig: map[string]string{
 		"bootstrap.servers": "localhost:9092", "key.converter": json, "value.converter": json, "offset.storage.file.filename": "offsets", engine.ServiceKey: "default_",
+		"listeners": "http://127.0.0.1:8083",
 	}}
 	if info, err := os.Stat(args[0]); err != nil {
 		return nil, err
@@ -34,16 +38,16 @@ func readSubject(catalog spec.Catalog, args []string) (s *subject, err error) {
 		if err != nil {
 			return nil, err
 		}
-		if isWorker(props) {
-			s.workerPath, s.workerConfig, args = args[0], props, args[1:]
+		if config.IsWorker(props) {
+			if s.ownKafka = config.NamesStorage(props); s.ownKafka {
+				clear(s.workerConfig)
+			}
+			maps.Copy(s.workerConfig, props)
+			s.workerPath, args = args[0], args[1:]
 		}
 	}
 	s.files, err = readFiles(args)
 	return s, err
-}
-
-func isWorker(props map[string]string) bool {
-	return props["connector.class"] == "" && props["bootstrap.servers"]+props["config.storage.topic"]+props["offset.storage.file.filename"] != ""
 }
 
 // readWorker reads a worker's config as the command that would run it does.

@@ -39,6 +39,16 @@ func Files(path string) (files []string, isFolder bool, err error) {
 // IsScript reports whether a file is named as SQL.
 func IsScript(path string) bool { return extension(path) == ".sql" }
 
+// IsWorker tells a worker's options from a connector's. They may be only those that millrace dev adds to its own.
+func IsWorker(props map[string]string) bool {
+	return props["connector.class"]+props["name"] == "" && (NamesStorage(props) || props["config.providers"] != "")
+}
+
+// NamesStorage reports whether a worker's options say where its Kafka or its offsets are.
+func NamesStorage(props map[string]string) bool {
+	return props["bootstrap.servers"]+props["config.storage.topic"]+props["offset.storage.file.filename"] != ""
+}
+
 func extension(path string) string { return strings.ToLower(filepath.Ext(path)) }
 
 // ReadConnector reads a connector file: JSON if it is named so, and properties otherwise.

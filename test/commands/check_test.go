@@ -28,9 +28,26 @@ func TestCheckFiles(t *testing.T) {
 	d.run("check bad/column.properties --json").Expect(2, `"verdict": "blocked"`)
 	d.write("query.sql", "CREATE STREAM large AS SELECT id FROM orders WHERE id > 5;\nCREATE STREAM wrong AS SELECT idd FROM large;")
 	d.run("check good query.sql").Expect(2, "FAULT query.sql", "line 2", "IDD")
-	d.run("check query.sql").Expect(0, "notice query.sql", "only parsed")
+	d.run("check query.sql").Expect(0, "notice query.sql", "only parsed", "Ready: 1 script checked")
 	d.run("check absent.properties").Expect(1, "absent.properties")
 	d.run("check").Expect(1, "name what to check")
+}
+
+// The examples' folders hold such a file, for millrace dev --worker.
+func TestWorkerFileOfProvidersAmongConnectors(t *testing.T) {
+	d := newDesk(t)
+	source := d.database("shop.db", threeOrders).source("orders")
+	d.env = append(d.env, "SHOP_URL="+source["connection.url"])
+	d.save("shop/orders.properties", source.With(rig.Props{"connection.url": "${env:SHOP_URL}"}))
+	d.save("shop/worker.properties", rig.Props{"config.providers": "env", "config.providers.env.class": "EnvVarConfigProvider"})
+
+	d.run("check shop").Expect(0, "connection.url: has a placeholder", "skipped connecting", "shop/worker.properties is a worker's file").Lacks("FAULT")
+	d.run("check shop/worker.properties shop").Expect(0, "can run", "Ready: 1 connector checked").Lacks("skipped", "placeholder", "is a worker's file", "loopback")
+	d.run("preview shop").Expect(1, "connection.url: has a placeholder")
+	d.run("preview shop/worker.properties shop -n 1 --wait 2m").Expect(0, "tea")
+
+	d.startDev("--worker", "shop/worker.properties", "shop").rest.Await("/connectors/orders/offsets", `"incrementing":3`)
+	d.run("connectors apply shop --dry-run").Expect(0, "orders: unchanged", "worker.properties: passed over")
 }
 
 func TestCheckStandaloneWorker(t *testing.T) {

@@ -27,11 +27,16 @@ import (
 // atOnce is how many connectors are checked side by side.
 const atOnce = 8
 
+// Unfilled is what is wrong with an option that needs a config provider, when no worker's file was named.
+const Unfilled = "has a placeholder, which only a worker's providers fill in"
+
 // Job is what to check.
 type Job struct {
-	// WorkerPath is empty if WorkerConfig only stands in for a worker's. Then no Kafka is asked.
+	// WorkerPath is empty if WorkerConfig only stands in for a worker's.
 	WorkerPath   string
 	WorkerConfig map[string]string
+	// OwnKafka says that the worker has a Kafka and offsets to ask, which that of millrace dev has not.
+	OwnKafka bool
 	// ReadWorker reads such a config, standalone or distributed.
 	ReadWorker func(map[string]string) (*spec.Worker, spec.Reading)
 	// Files are the connectors to check. Without any, those of a cluster are.
@@ -72,7 +77,7 @@ func Run(ctx context.Context, job Job, report *Report) error {
 	}
 	var err error
 	switch {
-	case !c.mayReachKafka():
+	case !job.OwnKafka || !c.mayReachKafka():
 		c.inspectAll(ctx, c.Files)
 	case c.spec.Cluster != nil:
 		err = c.cluster(ctx)
@@ -191,8 +196,9 @@ func (c *checker) inspect(ctx context.Context, inspector worker.Inspector, file 
 	}
 	how.Connect = how.Connect && len(unfilled) == 0 && c.mayReachKafka()
 	found := inspector.Inspect(ctx, file.Config, how)
+	found.Faults = slices.DeleteFunc(found.Faults, func(f plugin.Fault) bool { return slices.Contains(unfilled, f.Key) })
 	for _, key := range unfilled {
-		found.Notices.Add(key, "has a placeholder, which only a worker's providers fill in: name the worker's file first")
+		found.Notices.Add(key, "%s, so it is not checked: name the worker's file first", Unfilled)
 	}
 	target, err := worker.ParseTarget(file.InitialState)
 	if err != nil {

@@ -143,14 +143,20 @@ func (r *Report) summary() string {
 		}
 	}
 	connectors := output.Count(len(r.Connectors), "connector")
+	checked := connectors
+	if scripts := output.Count(len(r.Scripts), "script"); len(r.Scripts) > 0 {
+		if checked += " and " + scripts; len(r.Connectors) == 0 {
+			checked = scripts
+		}
+	}
 	switch {
 	case blocked > 0:
 		return fmt.Sprintf("Not ready: %d of %s cannot run.", blocked, connectors)
 	case r.Verdict == Blocked:
 		return "Not ready: mend the faults above, and check again."
 	case r.Verdict == NeedsLines:
-		return "Ready once the lines are added: " + connectors + " checked."
+		return "Ready once the lines are added: " + checked + " checked."
 	default:
-		return "Ready: " + connectors + " checked."
+		return "Ready: " + checked + " checked."
 	}
 }

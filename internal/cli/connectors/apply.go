@@ -56,6 +56,10 @@ func readWanted(cmd *cobra.Command, args []string) (names []string, files map[st
 				continue
 			}
 			w, err := readOne(path)
+			if errors.Is(err, errWorker) && isFolder {
+				cmd.PrintErrln(path + ": passed over; it is a worker's file")
+				continue
+			}
 			name := w.config["name"]
 			if other, taken := files[name]; taken && err == nil {
 				err = fmt.Errorf("%s: name: %q is also the name of the connector in %s: give each its own", path, name, other.path)
@@ -74,6 +78,8 @@ func readWanted(cmd *cobra.Command, args []string) (names []string, files map[st
 	return names, files, nil
 }
 
+var errWorker = errors.New("is a worker's file, and no connector")
+
 func readOne(path string) (wanted, error) {
 	if config.IsScript(path) {
 		return wanted{}, fmt.Errorf("%s: is a script: run it with millrace sql -f", path)
@@ -81,6 +87,9 @@ func readOne(path string) (wanted, error) {
 	file, err := config.ReadConnector(path)
 	if err != nil {
 		return wanted{}, err
+	}
+	if config.IsWorker(file.Config) {
+		return wanted{}, fmt.Errorf("%s: %w", path, errWorker)
 	}
 	if file.Config["connector.class"] == "" {
 		return wanted{}, fmt.Errorf("%s: connector.class: is required; if this is no connector, move it out of the folder", path)
