@@ -16,7 +16,7 @@ deb() { # archive's folder, architecture
   local root=$stage/deb-$2
   mkdir -p "$root"/{DEBIAN,etc/millrace,usr/{bin,lib/systemd/system,share/doc/millrace}}
   cp "$1/millrace" "$root/usr/bin/"
-  cp -R "$1"/{README.md,CHANGELOG.md,docs,examples} "$root/usr/share/doc/millrace/"
+  cp -R "$1"/{README.md,CHANGELOG.md,LICENSE,docs,examples,packaging} "$root/usr/share/doc/millrace/"
   cp LICENSE "$root/usr/share/doc/millrace/copyright"
   cp packaging/deb/millrace.service "$root/usr/lib/systemd/system/"
   cp packaging/deb/worker.properties "$root/etc/millrace/"
@@ -30,7 +30,8 @@ for target; do
   name=millrace-$version-$os-$arch
   mkdir "$stage/$name"
   CGO_ENABLED=0 GOOS=$os GOARCH=$arch go build -trimpath -ldflags=-s -o "$stage/$name/millrace" ./cmd/millrace
-  cp -R README.md CHANGELOG.md LICENSE docs examples "$stage/$name/"
+  # Only tracked files, since an example that was run leaves its data and secrets in its folder.
+  git ls-files -z README.md CHANGELOG.md LICENSE docs examples packaging | tar --null -T - -cf - | tar -C "$stage/$name" -xf -
   tar -C "$stage" -czf "$out/$name.tar.gz" "$name"
   if [[ $os == linux ]]; then
     deb "$stage/$name" "$arch"

@@ -73,6 +73,7 @@ func TestArchiveAndDeb(t *testing.T) {
 	run(t, dist, nil, "shasum", "--check", "SHA256SUMS")
 	run(t, unpacked, nil, "tar", "-xzf", only(t, dist, "*.tar.gz"))
 	checkDemo(t, only(t, unpacked, "millrace-*", "millrace"))
+	only(t, unpacked, "millrace-*", "packaging", "monitoring", "alerts.yaml") // the docs link to it
 	if runtime.GOOS == "linux" {
 		run(t, "", nil, "dpkg-deb", "--extract", only(t, dist, "*.deb"), unpacked)
 		checkDemo(t, filepath.Join(unpacked, "usr", "bin", "millrace"))
