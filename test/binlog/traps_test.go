@@ -286,6 +286,9 @@ func TestValidation(t *testing.T) {
 	fix(nil, "SET PERSIST binlog_format = 'ROW'", "SET PERSIST binlog_row_image = 'FULL'", "SET PERSIST binlog_row_value_options = ''")
 	fix(rig.Props{"signal.data.collection": "test1.signals"}, "CREATE TABLE `test1`.`signals` (id VARCHAR(42) PRIMARY KEY, type VARCHAR(32) NOT NULL, data VARCHAR(2048))")
 
+	db.Exec("CREATE TABLE people (email VARCHAR(80) PRIMARY KEY)")
+	logcapture.Contains(t, check(rig.Props{"column.mask.with.3.chars": "test1.people.email"}), "which is in the key", "column.mask.hash")
+
 	db.server.NewDatabase(t).Exec(t, "CREATE TABLE unlogged (id INT)")
 	logcapture.Contains(t, check(rig.Props{"database.include.list": "test2"}), "does not log database test2")
 	logcapture.Contains(t, check(rig.Props{"database.password": "wrong"}), "refused the login")

@@ -55,6 +55,7 @@ func TestMySQLLog(t *testing.T) {
 	d := newDesk(t)
 	db := rig.StartMySQL(t, nil).NewDatabase(t)
 	db.Exec(t, "CREATE TABLE orders (id int PRIMARY KEY); INSERT INTO orders VALUES (1), (2)")
+	db.Exec(t, "CREATE TABLE parcels (id int, FOREIGN KEY (id) REFERENCES orders (id) ON DELETE CASCADE)")
 	w := d.startDev()
 	host, port, _ := strings.Cut(db.Addr, ":")
 	login := db.ConnectionProps()
@@ -63,7 +64,7 @@ func TestMySQLLog(t *testing.T) {
 		"database.hostname": host, "database.port": port, "database.user": login["connection.user"], "database.password": login["connection.password"],
 		"schema.history.internal.kafka.topic": "history", "schema.history.internal.kafka.bootstrap.servers": w.kafka,
 	})
-	d.run("check orders.properties").Expect(0, "can run")
+	d.run("check orders.properties").Expect(0, "can run", "CASCADE", db.Name+".parcels")
 	// A lock that holds off writers would have to wait for this one.
 	_, err := db.Connect(t).ExecContext(t.Context(), "LOCK TABLES mysql.time_zone WRITE")
 	rig.Must(t, err)

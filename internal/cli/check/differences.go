@@ -27,6 +27,7 @@ func declaredDefaults() []safeDefault {
 		{"include.unknown.datatypes", "columns of unknown type are written, not left out", "false"},
 		{"event.converting.failure.handling.mode", "a value that cannot be converted makes a bad record, not a null", "warn"},
 		{"bigint.unsigned.handling.mode", "a BIGINT UNSIGNED from 2⁶³ on makes a bad record, not a negative number", "long"},
+		{"publication.autocreate.mode", "a missing publication lists the captured tables, and a new table joins it and is copied", "all_tables"},
 		{"offset.mismatch.strategy", "the task stops if its slot is ahead of its offset", "trust_slot"},
 	}
 }

@@ -118,6 +118,11 @@ func (r columnRules) keyOf(def Definition) (key []int, _ error) {
 	return key, nil
 }
 
+// RewritesColumns reports whether the config has a mask, a hash or a truncation, which [Settings.Compile] may refuse for a table.
+func (s *Settings) RewritesColumns() bool {
+	return slices.ContainsFunc(s.columns.rules, func(r columnRule) bool { return r.hides || r.merges })
+}
+
 // ruleOf returns the first rule that matches a column, as Debezium does, and the first that hides it, which no other may stand in the way of. Either may be nil.
 func (r columnRules) ruleOf(table string, column *Column) (first, hiding *columnRule, _ error) {
 	for n := range r.rules {

@@ -3,6 +3,7 @@ package mysql
 import (
 	"cmp"
 	"context"
+	"fmt"
 	"regexp"
 	"slices"
 	"strings"
@@ -12,7 +13,7 @@ import (
 	"github.com/millrace-cdc/millrace/plugin"
 )
 
-const hostKey, userKey = "database.hostname", "database.user"
+const hostKey, userKey, tablesKey = "database.hostname", "database.user", "table.include.list"
 
 // Check implements plugin.Source.
 func (s *source) Check(ctx context.Context) (faults plugin.Faults, _ error) {
@@ -91,6 +92,13 @@ func (s *source) checkTables(c *conn, faults plugin.Faults) (plugin.Faults, erro
 		} else if err != nil && !isMissing(err) {
 			return faults, err
 		}
+		if err := s.checkColumns(c, id); err != nil {
+			if plugin.ClassOf(err, plugin.ClassFatal) == plugin.ClassOutage {
+				return faults, err
+			}
+			faults.Add(tablesKey, "%v", err)
+			break
+		}
 	}
 	for _, id := range s.SignalTables() {
 		if !slices.Contains(tables, id) {
@@ -98,6 +106,22 @@ func (s *source) checkTables(c *conn, faults plugin.Faults) (plugin.Faults, erro
 		}
 	}
 	return faults, nil
+}
+
+// checkColumns finds a mask that does not suit its column.
+func (s *source) checkColumns(c *conn, id relational.TableID) error {
+	if !s.RewritesColumns() {
+		return nil
+	}
+	statement, err := c.showCreate(ddlID(id))
+	if err != nil {
+		return err
+	}
+	live, err := parseLive(ddlID(id), statement)
+	if live.Table != nil {
+		_, err = s.plan(id, live.Table)
+	}
+	return err
 }
 
 // checkServer finds the settings under which changes would not reach the log, or not whole.
@@ -136,18 +160,37 @@ func (s *source) checkServer(c *conn, f *facts) (faults plugin.Faults) {
 	return nil
 }
 
-// warnOfCascades names the captured tables that InnoDB changes without a word to the log.
-func (t *task) warnOfCascades(c *conn, tables []relational.TableID) {
-	rows, _ := c.rows("SELECT DISTINCT constraint_schema, table_name FROM information_schema.referential_constraints " +
-		"WHERE update_rule IN ('CASCADE', 'SET NULL') OR delete_rule IN ('CASCADE', 'SET NULL')") // a lost connection shows at the next query
+// Advise tells millrace check what the connector will miss, though that is no reason to refuse its config.
+func (s *source) Advise(ctx context.Context) (advice plugin.Faults) {
+	c, err := s.connect(ctx, nil)
+	if err == nil {
+		defer c.close()
+		advice, err = s.cascades(c)
+	}
+	if err != nil {
+		advice.Add(hostKey, "%v", err)
+	}
+	return advice
+}
+
+// cascades names the captured tables that InnoDB changes without a word to the log.
+func (s *source) cascades(c *conn) (cautions plugin.Faults, _ error) {
+	rows, err := c.rows("SELECT DISTINCT constraint_schema, table_name FROM information_schema.referential_constraints " +
+		"WHERE update_rule IN ('CASCADE', 'SET NULL') OR delete_rule IN ('CASCADE', 'SET NULL') ORDER BY 1, 2")
 	var names []string
 	for _, row := range rows {
-		if id := (relational.TableID{Namespace: row[0], Name: row[1]}); slices.Contains(tables, id) {
+		id := relational.TableID{Namespace: row[0], Name: row[1]}
+		if captured, _ := s.Captures(id); captured { // a pattern that fails stops the task
 			names = append(names, id.String())
 		}
 	}
-	if len(names) > 0 {
-		t.host.Logger().Warn("MySQL does not log what a foreign key's CASCADE or SET NULL does, so such changes of these tables have no records",
-			"tables", strings.Join(names[:min(len(names), 20)], ", "), "count", len(names))
+	const most = 20
+	if more := len(names) - most; more > 0 {
+		names = append(names[:most], fmt.Sprintf("and %d more", more))
 	}
+	if len(names) > 0 && s.Snapshot.Stream {
+		cautions.Add(tablesKey, "selects tables with a foreign key's CASCADE or SET NULL (%s). MySQL does not log what that does, so those deletes and updates have no records: "+
+			"change the child rows in the application first, or give the target the same foreign keys", strings.Join(names, ", "))
+	}
+	return cautions, err
 }

@@ -111,7 +111,9 @@ func (t *task) start(ctx context.Context, history plugin.Topic) (err error) {
 	if err != nil {
 		return err
 	}
-	t.warnOfCascades(c, tables)
+	if cautions, _ := t.cascades(c); len(cautions) > 0 { // a lost connection shows at the next query
+		t.host.Logger().Warn(cautions.Error())
+	}
 	fresh, err := t.capture.Plan(tables)
 	if err != nil {
 		return err
