@@ -89,7 +89,7 @@ func TestKill(t *testing.T) {
 	worker := rig.StartMillraceWorker(t, config)
 	db.await(db.ofSlot("confirmed_flush_lsn >= '" + db.text("pg_current_wal_lsn()") + "'"))
 	worker.Stop(t)
-	got, reads, created := map[int]int{}, 0, map[int]bool{}
+	got, reads, read, created := map[int]int{}, 0, map[int]bool{}, map[int]bool{}
 	kafka.Scan(t, topic, func(r *kgo.Record) {
 		var key struct{ ID int }
 		var value struct {
@@ -104,11 +104,11 @@ func TestKill(t *testing.T) {
 			got[key.ID] = value.After.N
 		}
 		if created[key.ID] = created[key.ID] || value.Op == "c"; value.Op == "r" {
-			reads++
+			reads, read[key.ID] = reads+1, true
 		}
 	})
-	if !maps.Equal(got, want) || reads > rows*3/2 {
-		t.Errorf("the topic adds up to %d rows and the table has %d; %d were read by snapshots", len(got), len(want), reads)
+	if again := reads - len(read); !maps.Equal(got, want) || again > rows/2 {
+		t.Errorf("the topic adds up to %d rows and the table has %d; %d were read again by snapshots", len(got), len(want), again)
 	}
 	for id, begun := rows+1, false; want[id] > 0; id++ {
 		if begun = begun || created[id]; begun && !created[id] {
