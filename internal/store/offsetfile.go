@@ -57,7 +57,9 @@ func ReadOffsetFile(path string) (map[string]plugin.Positions, error) {
 	held, err := readOffsetFile(path)
 	all := map[string]plugin.Positions{}
 	for connector := range held {
-		all[connector] = held.of(connector)
+		if positions := held.of(connector); len(positions) > 0 {
+			all[connector] = positions
+		}
 	}
 	return all, err
 }
