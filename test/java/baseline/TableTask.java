@@ -1,5 +1,6 @@
 package baseline;
 
+import java.math.BigDecimal;
 import java.sql.Connection;
 import java.sql.DriverManager;
 import java.sql.PreparedStatement;
@@ -100,7 +101,10 @@ public final class TableTask extends SourceTask {
                 case INT64 -> field.schema().name() == null ? rows.getLong(column) : rows.getTimestamp(column, utc);
                 case FLOAT64 -> rows.getDouble(column);
                 case BOOLEAN -> rows.getBoolean(column);
-                case BYTES -> rows.getBigDecimal(column).setScale(scales[column]);
+                case BYTES -> {
+                    BigDecimal number = rows.getBigDecimal(column);
+                    yield number == null ? null : number.setScale(scales[column]);
+                }
                 default -> rows.getString(column);
             };
             value.put(field, rows.wasNull() ? null : cell);
