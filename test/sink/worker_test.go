@@ -189,7 +189,9 @@ func TestOffsetsTableOfAnAdministrator(t *testing.T) {
 
 	// The topic is made again under the running task, whose stored offset is beyond the new record's.
 	p.call(http.MethodPost, "/tasks/0/restart", "", "")
+	p.send("parts", `{"id":3,"v":"old"}`)
+	p.await("count(*) = 3 FROM parts") // a task that is still starting cannot tell a new topic from a gap, and stops
 	p.recreate("parts", 1)
-	p.send("parts", `{"id":3,"v":"new"}`)
-	p.await("count(*) = 3 FROM parts")
+	p.send("parts", `{"id":4,"v":"new"}`)
+	p.await("count(*) = 4 FROM parts")
 }
