@@ -1,7 +1,9 @@
 package commands_test
 
 import (
+	"bytes"
 	"fmt"
+	"io"
 	"net/http"
 	"net/http/httptest"
 	"net/http/httputil"
@@ -20,6 +22,12 @@ func (c *cutter) before(t *testing.T, w *dev) string {
 	rig.Must(t, err)
 	proxy := &httputil.ReverseProxy{Rewrite: func(r *httputil.ProxyRequest) { r.SetURL(target) }}
 	server := httptest.NewServer(http.HandlerFunc(func(out http.ResponseWriter, r *http.Request) {
+		// The server closes a request's body when the answer begins, which would cut the proxy's connection if it were still reading.
+		body, err := io.ReadAll(r.Body)
+		if err != nil {
+			t.Error(err)
+		}
+		r.Body = io.NopCloser(bytes.NewReader(body))
 		if r.Method != http.MethodGet && c.left.Add(-1) == 0 {
 			proxy.ServeHTTP(httptest.NewRecorder(), r)
 			out.WriteHeader(http.StatusBadGateway)
@@ -79,4 +87,13 @@ func TestImportCanBeRepeatedAfterAnyStep(t *testing.T) {
 	there.rest.Expect(201, "PUT /connectors/faulty/config", db.source("faulty").With(rig.Props{"incrementing.column.name": "absent"}))
 	d.run("connectors import faulty --from", from).Expect(1, "it cannot run here", "absent")
 	there.rest.Expect(200, "GET /connectors/faulty/status", nil, `"connector":{"state":"RUNNING"`)
+}
+
+func TestAnAnswerThatBreaksOffIsNamed(t *testing.T) {
+	server := httptest.NewServer(http.HandlerFunc(func(out http.ResponseWriter, _ *http.Request) {
+		out.Header().Set("Content-Length", "100")
+		_, _ = io.WriteString(out, `{"orders":`)
+	}))
+	defer server.Close()
+	newDesk(t).run("connectors list --url", server.URL).Expect(1, "broke off")
 }

@@ -78,16 +78,19 @@ func (c *client) send(ctx context.Context, method, path string, body, into any) 
 		return fmt.Errorf("no worker answers at %s: %w", c.URL(), err)
 	}
 	defer response.Body.Close()
-	reply := json.NewDecoder(io.LimitReader(response.Body, maxReplyBytes))
+	reply, err := io.ReadAll(io.LimitReader(response.Body, maxReplyBytes))
+	if err != nil {
+		return fmt.Errorf("the answer of %s broke off, and the request may have taken effect: %w", c.URL(), err)
+	}
 	var refused refusal
 	switch {
 	case response.StatusCode == http.StatusUnauthorized && c.User == "":
 		return fmt.Errorf("%s needs a user and password: see --help for the flags", c.URL())
 	case response.StatusCode == http.StatusUnauthorized:
 		return fmt.Errorf("%s does not accept the password of user %s", c.URL(), c.User)
-	case response.StatusCode/100 == 2 && (into == nil || reply.Decode(into) == nil):
+	case response.StatusCode/100 == 2 && (into == nil || json.Unmarshal(reply, into) == nil):
 		return nil
-	case response.StatusCode/100 != 2 && reply.Decode(&refused) == nil && refused.Code == response.StatusCode:
+	case response.StatusCode/100 != 2 && json.Unmarshal(reply, &refused) == nil && refused.Code == response.StatusCode:
 		return &refused
 	default:
 		return fmt.Errorf("%s answers %d, and not as a Connect worker does: check the scheme, and the port, which is 8083 by default", c.URL(), response.StatusCode)
